@@ -1,0 +1,1 @@
+"""Sealegs trains reinforcement-learning agents in worlds that keep changing."""

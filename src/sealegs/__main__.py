@@ -1,0 +1,3 @@
+from sealegs.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `sealegs` command: parse arguments, call the library, print."""

@@ -1,0 +1,1 @@
+"""The run directory and the trace format, for writers and readers alike."""

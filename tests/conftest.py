@@ -1,0 +1,49 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session")
+def repository():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Reference material that lives beside some checkouts and is no part of the project."""
+    path = ROOT.parent / "shared"
+    if not path.is_dir():
+        pytest.skip("no reference material beside this checkout")
+    return path
+
+
+@pytest.fixture(scope="session")
+def command_environment():
+    """The environment in which a child process finds the modules in tests/support."""
+    return {**os.environ, "PYTHONPATH": str(ROOT / "tests" / "support"), "COLUMNS": "160"}
+
+
+@pytest.fixture
+def sealegs_command(tmp_path, command_environment):
+    """Run `sealegs ARGUMENTS...` in the test's own directory."""
+
+    def call(*arguments):
+        return subprocess.run(
+            [sys.executable, "-m", "sealegs", *map(str, arguments)],
+            cwd=tmp_path,
+            env=command_environment,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+
+    return call
