@@ -8,6 +8,9 @@ import xxhash
 
 FORMAT_VERSION = 1
 TRACE_NAME = "traces.jsonl"
+COMPRESSED_SUFFIX = ".gz"
+TRACE_NAMES = (TRACE_NAME, TRACE_NAME + COMPRESSED_SUFFIX)
+SWEEP_NAME = "sweep.json"
 
 _SIDECAR_SUFFIX = ".run"
 _UNSAFE = frozenset('%/\\:*?"<>|\x7f') | frozenset(map(chr, range(32)))
@@ -36,12 +39,17 @@ class RunPaths:
     trace: Path
 
     @classmethod
-    def in_directory(cls, directory: Path) -> Self:
-        """The run that `directory` holds, be it a run directory or the folder beside a trace."""
+    def in_directory(cls, directory: Path, *, compress: bool = False) -> Self:
+        """The run that `directory` holds, be it a run directory or the folder beside a trace.
+
+        `compress` names the trace of a run that has none yet.
+        """
         beside = directory.with_suffix("") if directory.suffix == _SIDECAR_SUFFIX else None
         if beside is not None and beside.is_file():
             return cls(directory, beside)
-        return cls(directory, directory / TRACE_NAME)
+        plain, compressed = (directory / name for name in TRACE_NAMES)
+        wanted, other = (compressed, plain) if compress else (plain, compressed)
+        return cls(directory, other if other.is_file() and not wanted.is_file() else wanted)
 
     @classmethod
     def beside_trace(cls, trace: Path) -> Self:
@@ -52,7 +60,7 @@ class RunPaths:
     def of_trace(cls, trace: Path) -> Self:
         """The run that an existing trace belongs to."""
         beside = cls.beside_trace(trace)
-        if trace.name == TRACE_NAME and not beside.directory.is_dir():
+        if trace.name in TRACE_NAMES and not beside.directory.is_dir():
             return cls(trace.parent, trace)
         return beside
 
