@@ -1,0 +1,83 @@
+"""A configuration as data that can be written down, whatever Python objects it was given."""
+
+import json
+import numbers
+import pickle
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+import xxhash
+
+from sealegs.errors import KeyPath, SettingError, dotted
+
+LIVE_MARKER = "<live object>"
+
+
+def writable(value: Any) -> Any:
+    """A copy made of literals alone. Any other object becomes `{"<live object>": description}`."""
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    if isinstance(value, Mapping):
+        return {_writable_key(key): writable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(writable, value))
+    if isinstance(value, tuple):
+        return tuple(map(writable, value))
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    if isinstance(value, numbers.Real):
+        return float(value)
+    return {LIVE_MARKER: _describe_live(value)}
+
+
+def _writable_key(key: Any) -> Any:
+    written = writable(key)
+    return repr(key) if isinstance(written, dict | tuple) else written
+
+
+def _describe_live(value: object) -> str:
+    kind = value if hasattr(value, "__qualname__") else type(value)
+    name = f"{kind.__module__}.{kind.__qualname__}"
+    # The digest lets a resume notice that, say, an array in `kwargs` has changed.
+    with suppress(Exception):
+        name += f" {xxhash.xxh3_64_hexdigest(pickle.dumps(value))}"
+    return name
+
+
+def refuse_live_markers(value: Any, path: KeyPath = ()) -> None:
+    """Refuse a saved configuration in which a live object could only be marked."""
+    if isinstance(value, dict) and LIVE_MARKER in value:
+        raise SettingError(
+            path, f"this was a live object ({value[LIVE_MARKER]}); put the object back to rerun"
+        )
+    if isinstance(value, dict | list | tuple):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            refuse_live_markers(item, (*path, key))
+
+
+def as_json_data(value: Any) -> Any:
+    """`value` as it reads back from JSON, which has neither tuples nor integer keys."""
+    return json.loads(json.dumps(writable(value)))
+
+
+def differences(old: Any, new: Any, path: KeyPath = ()) -> Iterator[str]:
+    """A line for each place where two pieces of JSON data differ."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in old | new:
+            if key in old and key in new:
+                yield from differences(old[key], new[key], (*path, key))
+            elif key in old:
+                yield f"{dotted((*path, key))}: was {_brief(old[key])}, now absent"
+            else:
+                yield f"{dotted((*path, key))}: was absent, now {_brief(new[key])}"
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for index, pair in enumerate(zip(old, new, strict=True)):
+            yield from differences(*pair, (*path, index))
+    elif old != new and json.dumps(old) != json.dumps(new):  # NaN differs from itself
+        yield f"{dotted(path)}: was {_brief(old)}, now {_brief(new)}"
+
+
+def _brief(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 60 else f"{text[:57]}..."

@@ -1,0 +1,1 @@
+"""Gymnasium and compiled environments, and how a regime's axes reach them."""

@@ -1,0 +1,93 @@
+"""How an observation of any supported space becomes one flat vector of floats."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from itertools import accumulate, pairwise
+from typing import Any, Literal
+
+import numpy as np
+
+from sealegs.arrays import Array, Namespace, one_hot
+
+
+@dataclass(frozen=True)
+class Part:
+    """One leaf of an observation space."""
+
+    kind: Literal["numbers", "flags", "categories", "image"]
+    path: Sequence[str | int] = ()
+    """The keys and positions that lead to it."""
+    shape: Sequence[int] = ()
+    sizes: Sequence[int] = ()
+    starts: Sequence[int] = ()
+    """For categories: how many values each element takes, and the first of them."""
+    scale: float = 1.0
+    channels_first: bool = False
+    """For an image: what its pixels are multiplied by, and how it arrives."""
+
+    @property
+    def size(self) -> int:
+        return sum(self.sizes) if self.kind == "categories" else math.prod(self.shape)
+
+    @property
+    def image_shape(self) -> tuple[int, int, int]:
+        """Height, width and channels, which is how an image is laid out once encoded."""
+        first, second, third = (*self.shape, 1)[:3]
+        return (second, third, first) if self.channels_first else (first, second, third)
+
+    def encode(self, xp: Namespace, observation: Any) -> Array:
+        for key in self.path:
+            observation = observation[key]
+        if self.kind == "categories":
+            values = xp.ravel(xp.asarray(observation))
+            choices = enumerate(zip(self.sizes, self.starts, strict=True))
+            return xp.concatenate([one_hot(xp, values[i] - start, n) for i, (n, start) in choices])
+        values = xp.asarray(observation, xp.float32)
+        if self.channels_first:
+            values = values.transpose(1, 2, 0)
+        values = values.reshape(self.size)
+        return values if self.scale == 1 else values * xp.float32(self.scale)
+
+
+class ObservationLayout:
+    """The parts of an observation, in the order in which they are encoded."""
+
+    def __init__(self, parts: Sequence[Part], regimes: Sequence[str] = ()) -> None:
+        self.parts = tuple(parts)
+        self.regimes = tuple(regimes)
+        """For a policy that is told the regime: the labels of the one-hot that ends the vector."""
+        ends = list(accumulate((part.size for part in parts), initial=0))
+        self.slices = [slice(*pair) for pair in pairwise(ends)]
+        self.size = ends[-1] + len(self.regimes)
+
+    @property
+    def is_plain_vector(self) -> bool:
+        """Whether encoding changes nothing but the type of the numbers."""
+        part = self.parts[0]
+        alone = len(self.parts) == 1 and not part.path
+        return alone and part.kind == "numbers" and len(part.shape) == 1
+
+    def encode(self, xp: Namespace, observation: Any) -> Array:
+        """One copy's observation as a vector, without the regime."""
+        encoded = [part.encode(xp, observation) for part in self.parts]
+        return encoded[0] if len(encoded) == 1 else xp.concatenate(encoded)
+
+    def where(self, kind: str) -> Array:
+        """Which elements of the vector belong to parts of one kind."""
+        chosen = np.zeros(self.size, bool)
+        for part, span in zip(self.parts, self.slices, strict=True):
+            chosen[span] = part.kind == kind
+        return chosen
+
+    def with_regimes(self, regimes: Sequence[str]) -> "ObservationLayout":
+        return ObservationLayout(self.parts, regimes)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"parts": [asdict(part) for part in self.parts], "regimes": list(self.regimes)}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "ObservationLayout":
+        known = Part.__dataclass_fields__
+        parts = [Part(**{key: part[key] for key in known if key in part}) for part in data["parts"]]
+        return cls(parts, data["regimes"])

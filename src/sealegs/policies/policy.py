@@ -1,0 +1,69 @@
+"""What a policy is: the one way to act, for collecting, evaluating and exported bundles."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from sealegs.arrays import Array, Namespace, Tree
+from sealegs.policies.actions import Actions
+from sealegs.policies.observations import ObservationLayout
+
+
+class Feedback(NamedTuple):
+    """One finished step of every copy, as a policy with a memory receives it."""
+
+    observation: Array
+    action: Array
+    reward: Array
+    """As scored: what the learner gets."""
+    next_observation: Array
+    ended: Array
+
+
+class Policy(ABC):
+    """Pure functions of `params`. Every array begins `[copies]`, and observations are encoded."""
+
+    carry_size: int = 0
+    """Floats of memory for each copy, which start at zero. With none, `carry` is None."""
+
+    runs_on_numpy: bool = True
+    """If false, the host calls `act` through `jax.jit`."""
+
+    host_only: bool = False
+    """If true, `act` is plain Python that also gets `raw=`, each copy's observation as the
+    environment gave it. A compiled environment is then stepped through its Gymnasium face."""
+
+    always_samples: bool = False
+    """Whether there is no greedy action, so that evaluation has to sample."""
+
+    def __init__(self, observations: ObservationLayout, actions: Actions) -> None:
+        self.observations = observations
+        self.actions = actions
+
+    def initial_carry(self, copies: int) -> Array | None:
+        return np.zeros((copies, self.carry_size), np.float32) if self.carry_size else None
+
+    def draw_noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+        """The `noise` that makes `act` sample. Zeros make it greedy."""
+        return self.actions.draw_noise(rng, shape)
+
+    def prepare(self, xp: Namespace, params: Tree) -> Tree:
+        """`params` as `act` and `observe` take them. This runs once a window, not once a step."""
+        return params
+
+    @abstractmethod
+    def act(
+        self,
+        xp: Namespace,
+        params: Tree,
+        carry: Array | None,
+        observation: Array,
+        mask: Array | None,
+        noise: Array,
+    ) -> tuple[Array, Array | None]:
+        """Choose an action for each copy. `actions.command` turns it into the environment's."""
+
+    def observe(self, xp: Namespace, params: Tree, carry: Array, feedback: Feedback) -> Array:
+        """The carry after a step. It is called only if there is a carry."""
+        return carry

@@ -1,0 +1,65 @@
+"""The provider that follows a schedule."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sealegs.config.schedule import ScheduleConfig
+from sealegs.config.settings import Settings
+from sealegs.regimes.provider import Provider
+from sealegs.regimes.regime import Plan, Regime
+
+_FOR_EVER = 2**62
+
+
+class ScheduledSettings(Settings):
+    """Follows a schedule."""
+
+    file_fields = ("schedule",)
+
+    schedule: ScheduleConfig
+    """The schedule, or the path of a file that holds it."""
+
+
+class Timeline(Provider):
+    """A schedule laid out along the steps of a run."""
+
+    def __init__(self, schedule: ScheduleConfig) -> None:
+        entries = schedule.regimes
+        self._regimes = [
+            Regime(entry.regime_id, origin.axes, None if origin is entry else origin.regime_id)
+            for entry, origin in zip(entries, schedule.origins(), strict=True)
+        ]
+        durations = np.array([min(entry.duration_steps or _FOR_EVER, 2**48) for entry in entries])
+        self._ends = np.cumsum(durations)
+        wraps = schedule.shift_mode == "cyclic" and entries[-1].duration_steps is not None
+        if not wraps:
+            self._ends[-1] = _FOR_EVER
+        self._period = int(self._ends[-1])
+        self._drifts = schedule.shift_mode == "linear_drift"
+        self._drift_steps = np.minimum(durations, schedule.drift_window)
+
+    def known_regimes(self) -> Sequence[Regime]:
+        return self._regimes
+
+    def regime_at(self, step: int) -> Regime:
+        return self._regimes[self.plan(np.array([step])).current[0]]
+
+    def plan(self, steps: NDArray[np.int64]) -> Plan:
+        steps = steps % self._period
+        current = np.searchsorted(self._ends, steps, side="right")
+        if not self._drifts:
+            return Plan.without_drift(self._regimes, current)
+        width = self._drift_steps[current]
+        fraction = np.maximum(steps - (self._ends[current] - width), 0) / width
+        return Plan(self._regimes, current, current + (fraction > 0), fraction)
+
+    def next_shift(self, step: int) -> int | None:
+        cycle, offset = divmod(step, self._period)
+        end = int(self._ends[np.searchsorted(self._ends, offset, side="right")])
+        return None if end == _FOR_EVER else cycle * self._period + end
+
+
+def scheduled(settings: ScheduledSettings) -> Timeline:
+    return Timeline(settings.schedule)
