@@ -1,0 +1,88 @@
+"""The operating system's part in a safe save: flushing, locking and deleting."""
+
+import errno
+import os
+import shutil
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+WRITEBACK_BYTES = 8 << 20
+
+_held: set[tuple[int, int, Path]] = set()
+
+
+def sync(path: str | Path, *, directory: bool) -> None:
+    """Wait until a file's bytes, or a directory's names, would survive a power cut."""
+    if directory and sys.platform == "win32":
+        return
+    descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        # Some network file systems cannot flush a directory, and need not.
+        if not directory or error.errno not in (errno.EINVAL, errno.ENOTSUP):
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def sync_tree(root: Path) -> None:
+    for folder, _, names in os.walk(root, topdown=False):
+        for name in names:
+            sync(f"{folder}/{name}", directory=False)
+        sync(folder, directory=True)
+
+
+def make_directories(directory: Path) -> None:
+    if not directory.is_dir():
+        make_directories(directory.parent)
+        directory.mkdir(exist_ok=True)
+        sync(directory.parent, directory=True)
+
+
+class Writeback:
+    """Sends a growing file to the disk as it is written, so that fsync has little left to do."""
+
+    def __init__(self) -> None:
+        self._sent = 0
+
+    def __call__(self, file: IO[bytes], size: int) -> None:
+        if size - self._sent >= WRITEBACK_BYTES and sys.platform == "linux":
+            # On pages that are still dirty this starts the write, and evicts nothing.
+            os.posix_fadvise(file.fileno(), self._sent, size - self._sent, os.POSIX_FADV_DONTNEED)
+            self._sent = size
+
+
+@contextmanager
+def locked(directory: Path) -> Iterator[None]:
+    """Keep other writers out of `directory`. The lock needs no file, and dies with its process."""
+    key = (os.getpid(), threading.get_ident(), directory)
+    if key in _held or sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    descriptor = os.open(directory, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # NFS and some Lustre mounts have no such locks
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        _held.add(key)
+        yield
+    finally:
+        _held.discard(key)
+        with suppress(OSError):  # closing is not enough if a forked child shares the descriptor
+            fcntl.flock(descriptor, fcntl.LOCK_UN)
+        os.close(descriptor)
+
+
+def discard(path: Path) -> None:
+    """Delete something that nothing refers to. If that fails, the next save tries again."""
+    with suppress(OSError):
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink()

@@ -1,0 +1,176 @@
+"""Putting a new checkpoint in place. Each way does so with one rename, after everything is on disk.
+
+| At the path          | Written                       | The rename                       |
+|----------------------|-------------------------------|----------------------------------|
+| nothing, or archive  | beside it, under a hidden name| the whole directory or archive   |
+| a directory          | inside it, in a new generation| the manifest, which names the new|
+
+So at every instant the path holds the old checkpoint or the new one, on any file system.
+"""
+
+import shutil
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Protocol
+
+from sealegs.checkpoint import disk, manifest, ownership
+from sealegs.checkpoint.containers import Container, expands_too_far
+from sealegs.checkpoint.errors import CheckpointError
+from sealegs.checkpoint.options import ArchiveCompression, CheckpointFormat
+from sealegs.checkpoint.streams import CHUNK_BYTES, Sink, create_file
+
+
+class Draft(Protocol):
+    """A checkpoint that is being written."""
+
+    @property
+    def root(self) -> Path:
+        """A real directory, below which adapters may write files of their own."""
+
+    def sink(self, folder: str) -> Sink: ...
+
+    def adopt(self, folder: str) -> Sink:
+        """Take in the files that an adapter wrote below `root / folder`."""
+
+
+Fill = Callable[[Draft, str], bytes]
+"""Writes the components of the checkpoint with this id into a draft, and returns the manifest."""
+
+
+def publish(
+    path: Path, container: CheckpointFormat, compression: ArchiveCompression, fill: Fill
+) -> None:
+    path = path.resolve()
+    disk.make_directories(path.parent)
+    with disk.locked(path.parent):
+        _refuse_to_replace(path, container)
+        ownership.discard_leftovers_of(path)
+        if path.is_dir():
+            _replace_manifest(path, fill)
+            return
+        with _scratch(path) as stage:
+            if container == "archive":
+                _write_archive(stage, compression, fill).replace(path)
+            else:
+                text = fill(_DirectoryDraft(stage), checkpoint_id := ownership.new_id())
+                (stage / ownership.generation_name(checkpoint_id)).mkdir(exist_ok=True)
+                (stage / manifest.FILE_NAME).write_bytes(text)
+                disk.sync_tree(stage)
+                stage.rename(path)
+            disk.sync(path.parent, directory=True)
+
+
+def _refuse_to_replace(path: Path, container: CheckpointFormat) -> None:
+    if not path.exists():
+        return
+    if not (ownership.is_ours(path) or (path.is_dir() and not any(path.iterdir()))):
+        raise CheckpointError(
+            f"{path} exists and is not a checkpoint that Sealegs wrote, so it is not replaced. "
+            "Save to a new path."
+        )
+    if path.is_dir() != (container == "directory"):
+        present = "a directory" if path.is_dir() else "an archive"
+        raise CheckpointError(
+            f"{path} is {present}, which format={container!r} cannot replace in one safe step. "
+            "Save to a new path."
+        )
+
+
+@contextmanager
+def _scratch(path: Path) -> Iterator[Path]:
+    stage = ownership.scratch_beside(path)
+    try:
+        stage.mkdir()
+        yield stage
+    finally:
+        disk.discard(stage)
+
+
+def _replace_manifest(path: Path, fill: Fill) -> None:
+    def published() -> Path:
+        return path / ownership.generation_name(ownership.stated(path).get("checkpoint_id"))
+
+    def keep_only(generation: Path) -> None:
+        for other in ownership.generations(path):
+            if other != generation:
+                disk.discard(other)
+
+    if len(ownership.generations(path)) > 1 and (old := published()).is_dir():
+        keep_only(old)  # a killed save's files may be what fills the disk
+    checkpoint_id = ownership.new_id()
+    new = path / ownership.generation_name(checkpoint_id)
+    try:
+        new.mkdir()
+        (new / manifest.FILE_NAME).write_bytes(fill(_DirectoryDraft(path), checkpoint_id))
+        disk.sync_tree(new)
+        disk.sync(path, directory=True)
+        (new / manifest.FILE_NAME).replace(path / manifest.FILE_NAME)
+    except BaseException:
+        # Ctrl-C can land just after the rename, so only the disk knows which one is in use.
+        if published() != new:
+            disk.discard(new)
+        raise
+    disk.sync(path, directory=True)
+    keep_only(new)
+
+
+def _write_archive(stage: Path, compression: ArchiveCompression, fill: Fill) -> Path:
+    path = stage / "archive"
+    method = zipfile.ZIP_DEFLATED if compression == "deflate" else zipfile.ZIP_STORED
+    with zipfile.ZipFile(path, "w", method) as archive:
+        archive.writestr(ownership.ARCHIVE_MARK, b"", zipfile.ZIP_STORED)
+        text = fill(_ArchiveDraft(stage, archive), ownership.new_id())
+        archive.writestr(manifest.FILE_NAME, text)
+    if expands_too_far(archive, path.stat().st_size):
+        path = _without_compression(path)
+    disk.sync(path, directory=False)
+    return path
+
+
+def _without_compression(path: Path) -> Path:
+    """Never write an archive that a load would refuse."""
+    stored = path.with_suffix(".stored")
+    with zipfile.ZipFile(path) as packed, zipfile.ZipFile(stored, "w") as archive:
+        for name in packed.namelist():
+            with packed.open(name) as entry, archive.open(name, "w", force_zip64=True) as copy:
+                shutil.copyfileobj(entry, copy, CHUNK_BYTES)
+    return stored
+
+
+class _DirectoryDraft:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def sink(self, folder: str) -> Sink:
+        return Sink(lambda name: create_file(self.root / folder / name), disk.Writeback())
+
+    def adopt(self, folder: str) -> Sink:
+        sink = self.sink(folder)
+        source = Container(self.root).source(folder)
+        for name in source.files:
+            with source.open(name) as reader:
+                sink.files[name] = reader.fingerprint()
+        return sink
+
+
+class _ArchiveDraft:
+    def __init__(self, root: Path, archive: zipfile.ZipFile) -> None:
+        self.root = root
+        self._archive = archive
+
+    def sink(self, folder: str) -> Sink:
+        def create(name: str) -> IO[bytes]:
+            return self._archive.open(f"{folder}/{name}", "w", force_zip64=True)
+
+        return Sink(create)
+
+    def adopt(self, folder: str) -> Sink:
+        sink = self.sink(folder)
+        source = Container(self.root).source(folder)
+        for name in source.files:
+            with source.open(name) as reader, sink.create(name) as writer:
+                while chunk := reader.read(CHUNK_BYTES):
+                    writer.write(chunk)
+        return sink

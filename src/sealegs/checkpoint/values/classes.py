@@ -1,0 +1,75 @@
+"""Finding the class that a checkpoint names, without running anything on the checkpoint's word."""
+
+import dataclasses
+import importlib
+import sys
+from collections import deque
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+from sealegs.checkpoint.options import ReadOptions
+
+
+def name_of(cls: type) -> str:
+    return f"{cls.__module__}:{cls.__qualname__}"
+
+
+def fields_of(value: Any) -> dict[str, Any]:
+    """A dataclass's fields, and any other attributes that it has taken on."""
+    names = (field.name for field in dataclasses.fields(value))
+    declared = {name: getattr(value, name) for name in names if hasattr(value, name)}
+    return declared | getattr(value, "__dict__", {})
+
+
+def is_dataclass_instance(value: object) -> bool:
+    return dataclasses.is_dataclass(value) and not isinstance(value, type)
+
+
+class Classes:
+    def __init__(self, live: Any, options: ReadOptions) -> None:
+        self._live = live
+        self._options = options
+
+    def trusted(self, name: str) -> Any:
+        """A class that may be instantiated: one in the live value, or from an allowed module."""
+        if name in self._in_live_value:
+            return self._in_live_value[name]
+        module = name.partition(":")[0]
+        if not self._options.allows(module):
+            return None
+        importlib.import_module(module)
+        found = _imported(name)
+        return found if found is not None and self._options.allows(found.__module__) else None
+
+    def known(self, name: str) -> Any:
+        """Also any class that is imported already. For uses that call none of its code."""
+        return _imported(name) or self.trusted(name)
+
+    @cached_property
+    def _in_live_value(self) -> dict[str, type]:
+        return {name_of(cls): cls for cls in set(_types_in(self._live, set()))}
+
+
+def _imported(name: str) -> type | None:
+    module, _, qualified = name.partition(":")
+    found: Any = sys.modules.get(module)
+    for part in qualified.split("."):  # through `__dict__`, as `getattr` can trigger lazy imports
+        found = getattr(found, "__dict__", {}).get(part)
+    return found if isinstance(found, type) else None
+
+
+def _types_in(value: Any, seen: set[int]) -> Iterator[type]:
+    yield type(value)
+    if isinstance(value, Mapping):
+        children = [*value, *value.values()]
+    elif isinstance(value, list | tuple | set | frozenset | deque):
+        children = list(value)
+    elif is_dataclass_instance(value):
+        children = list(fields_of(value).values())
+    else:
+        return
+    if id(value) not in seen:
+        seen.add(id(value))
+        for child in children:
+            yield from _types_in(child, seen)

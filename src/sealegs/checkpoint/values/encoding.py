@@ -1,0 +1,185 @@
+"""A value as a JSON tree and a table of arrays.
+
+JSON's own types stand for themselves. Every other value is a node, `{"$": kind, ...}`.
+"""
+
+import datetime
+import enum
+import math
+from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Mapping
+from pathlib import Path, PurePath
+from typing import Any
+
+import numpy as np
+
+from sealegs.checkpoint.values import jax_values, torch_values
+from sealegs.checkpoint.values.arrays import (
+    Node,
+    Table,
+    UnsupportedValueError,
+    generator_state,
+    store,
+)
+from sealegs.checkpoint.values.classes import fields_of, is_dataclass_instance, name_of
+
+COLLECTIONS: dict[str, type] = {"tuple": tuple, "set": set, "frozenset": frozenset}
+FACTORIES: dict[str, type] = {each.__name__: each for each in (int, float, str, list, set, dict)}
+TIMES: dict[str, Any] = {
+    "datetime": datetime.datetime,
+    "date": datetime.date,
+    "time": datetime.time,
+}
+
+_LARGEST_JSON_INT = 1 << 64
+
+
+def encode(value: Any) -> tuple[Any, Table]:
+    encoder = _Encoder()
+    try:
+        return encoder.encode(value, ""), encoder.table
+    except RecursionError:
+        raise UnsupportedValueError("it contains itself, or is nested too deeply") from None
+
+
+class _Encoder:
+    def __init__(self) -> None:
+        self.table = Table()
+        self._pytree_depth = 0
+
+    def encode(self, value: Any, where: str) -> Any:
+        kind = type(value)
+        if value is None or kind is str or kind is bool:
+            return value
+        if kind is int:
+            return value if abs(value) < _LARGEST_JSON_INT else {"$": "int", "hex": hex(value)}
+        if kind is float:
+            return value if math.isfinite(value) else {"$": "float", "text": repr(value)}
+        if kind is list:
+            return self._items(value, where)
+        if kind is dict:
+            return self._entries(value, where)
+        try:
+            node = self._array(value, where) or self._standard(value, where)
+        except UnsupportedValueError as error:
+            raise _located(error, where) from None
+        return node or self._instance(value, where)
+
+    def _items(self, items: Any, where: str) -> list[Any]:
+        kinds = set(map(type, items))
+        if kinds == {int} and max(max(items), -min(items)) < _LARGEST_JSON_INT:
+            return list(items)
+        if kinds == {float} and math.isfinite(sum(items)):
+            return list(items)
+        return [self.encode(item, f"{where}.{index}") for index, item in enumerate(items)]
+
+    def _entries(self, mapping: Any, where: str) -> Node:
+        if set(map(type, mapping.keys())) <= {str} and "$" not in mapping.keys():  # noqa: SIM118
+            return {key: self.encode(item, f"{where}.{key}") for key, item in mapping.items()}
+        pairs = [
+            [self.encode(key, where), self.encode(item, f"{where}.{key}")]
+            for key, item in mapping.items()
+        ]
+        return {"$": "dict", "items": pairs}
+
+    def _array(self, value: Any, where: str) -> Node | None:
+        if node := torch_values.encode(value, where, self.table):
+            return node
+        if isinstance(value, np.ndarray):
+            return self._numpy(value, where)
+        if isinstance(value, np.generic):
+            return {"$": "scalar", **store(np.asarray(value), where, self.table)}
+        if jax_values.is_array(value):
+            return jax_values.encode_array(value, where, self.table)
+        return None
+
+    def _numpy(self, array: Any, where: str) -> Node:
+        if type(array).__name__ == "MaskedArray":
+            parts = [np.asarray(array.data), np.ma.getmaskarray(array), array.fill_value]
+            return {"$": "masked", "items": self._items(parts, where)}
+        if array.dtype == object:
+            items = self._items(list(array.flat), where)
+            return {"$": "objects", "shape": array.shape, "items": items}
+        if id(array) in self.table.shared:
+            return self.table.shared[id(array)][1]
+        node = {"$": "numpy", **store(np.asarray(array), where, self.table)}
+        if array.flags.writeable:  # a write through one name shows through the other
+            self.table.shared[id(array)] = (array, node)
+        return node
+
+    def _standard(self, value: Any, where: str) -> Node | None:
+        """A value from the standard library, or a random generator."""
+        kind = type(value)
+        name = kind.__name__
+        if COLLECTIONS.get(name) is kind:
+            return {"$": name, "items": self._items(value, where)}
+        if kind is OrderedDict:
+            # PyTorch keeps each layer's version in an attribute of the state dict.
+            metadata = self.encode(getattr(value, "_metadata", None), f"{where}._metadata")
+            return {"$": "ordered", "entries": self._entries(value, where), "metadata": metadata}
+        if kind is Counter:
+            return {"$": "counter", "entries": self._entries(value, where)}
+        if kind is defaultdict:
+            factory = next((n for n, f in FACTORIES.items() if f is value.default_factory), None)
+            return {"$": "defaultdict", "entries": self._entries(value, where), "factory": factory}
+        if kind is deque:
+            return {"$": "deque", "items": self._items(value, where), "maxlen": value.maxlen}
+        if kind is bytes or kind is bytearray:
+            return {"$": name, "array": self.table.add(where, np.frombuffer(value, np.uint8))}
+        if kind is complex:
+            return {"$": name, "items": self._items([value.real, value.imag], where)}
+        if kind is range or kind is slice:
+            return {"$": name, "items": self._items([value.start, value.stop, value.step], where)}
+        if kind is datetime.timedelta:
+            return {"$": name, "items": [value.days, value.seconds, value.microseconds]}
+        if TIMES.get(name) is kind:
+            return {"$": name, "text": value.isoformat()}
+        if isinstance(value, PurePath):
+            return {"$": "path", "text": str(value), "pure": not isinstance(value, Path)}
+        if isinstance(value, np.dtype):
+            return {"$": "dtype", **store(np.empty(0, value), where, self.table)}
+        if value is Ellipsis:
+            return {"$": "ellipsis"}
+        if generator := generator_state(value):
+            return {
+                "$": "generator",
+                "kind": generator[0],
+                "state": self.encode(generator[1], where),
+            }
+        return None
+
+    def _instance(self, value: Any, where: str) -> Node:
+        """An instance of someone's own class: its name and its data, never its code."""
+        named = {"class": name_of(type(value))}
+        if isinstance(value, enum.Enum):
+            return {"$": "enum", **named, "value": self.encode(value.value, where)}
+        if isinstance(value, tuple) and hasattr(value, "_fields"):
+            fields = dict(zip(value._fields, value, strict=True))
+            return {"$": "namedtuple", **named, "fields": self._entries(fields, where)}
+        if flattened := jax_values.flatten_node(value):
+            self._pytree_depth += 1
+            children = self._entries(flattened[0], where)
+            self._pytree_depth -= 1
+            return {"$": "pytree", **named, "fields": children}
+        if is_dataclass_instance(value):
+            return {"$": "dataclass", **named, "fields": self._entries(fields_of(value), where)}
+        if isinstance(value, Mapping):
+            return {"$": "mapping", **named, "entries": self._entries(value, where)}
+        if isinstance(value, str):  # such as torch.__version__
+            return {"$": "text", "text": str.__str__(value)}
+        if callable(value) and self._pytree_depth:  # such as an Equinox layer's activation
+            return {"$": "function"}
+        raise _located(UnsupportedValueError(f"a {type(value).__qualname__}"), where)
+
+
+class _LocatedError(UnsupportedValueError):
+    pass
+
+
+def _located(error: UnsupportedValueError, where: str) -> UnsupportedValueError:
+    if isinstance(error, _LocatedError):
+        return error
+    return _LocatedError(
+        f"{where.removeprefix('.') or 'it'} is {error}, which has no stored form. Register it as "
+        "a component with state_dict/load_state_dict or dump/load, or give it an adapter"
+    )

@@ -1,0 +1,54 @@
+"""A copy of a live state that a load cannot disturb, to go back to if the load fails."""
+
+import copy
+import sys
+from typing import Any
+
+import numpy as np
+
+from sealegs.checkpoint.values import jax_values, torch_values
+
+_IMMUTABLE = frozenset((type(None), bool, int, float, complex, str, bytes))
+_HUGE_PAGE_BYTES = 4 << 20
+
+
+def snapshot_of(component: object, state: Any) -> Any:
+    torch = sys.modules.get("torch")
+    loader = getattr(type(component), "load_state_dict", None)
+    if torch is not None and loader is torch.optim.Optimizer.load_state_dict:
+        return state  # it takes on new tensors and never writes to the old ones
+    return _copy(state)
+
+
+def _copy(value: Any) -> Any:
+    kind = type(value)
+    if kind in _IMMUTABLE:
+        return value
+    if isinstance(value, dict):
+        copied = copy.copy(value)
+        for key, item in value.items():
+            if type(item) not in _IMMUTABLE:
+                dict.__setitem__(copied, key, _copy(item))
+        return copied
+    if kind is list or kind is tuple:
+        return value[:] if _IMMUTABLE.issuperset(map(type, value)) else kind(map(_copy, value))
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        return np.array(value) if isinstance(value, np.memmap) else value.copy()
+    if torch_values.is_tensor(value):
+        return copy_tensor(value)
+    if jax_values.is_array(value):
+        return value
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return tuple.__new__(kind, map(_copy, value))
+    return copy.deepcopy(value)
+
+
+def copy_tensor(tensor: Any) -> Any:
+    torch = sys.modules["torch"]
+    if type(tensor) is not torch.Tensor or tensor.requires_grad:
+        return copy.deepcopy(tensor) if tensor.is_leaf else tensor.detach().clone()
+    if tensor.is_cpu and tensor.layout is torch.strided and tensor.nbytes >= _HUGE_PAGE_BYTES:
+        # NumPy asks for huge pages, and page faults are most of the cost of a large copy.
+        memory = np.empty(tensor.nbytes, np.uint8)
+        return torch_values.from_bytes(memory, str(tensor.dtype), tensor.shape).copy_(tensor)
+    return tensor.clone()
