@@ -1,0 +1,153 @@
+"""What a reader must know before trusting a comparison."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
+
+from sealegs.analysis.digest import Digest
+from sealegs.analysis.frozen import Matrix
+from sealegs.analysis.options import Scoring
+from sealegs.analysis.runs import Run
+from sealegs.analysis.scores import RunScore
+from sealegs.analysis.worlds import grouped, share_a_schedule, worlds
+
+_NAMES_SHOWN = 6
+
+
+def cautions(
+    runs: Sequence[Run], scores: Sequence[RunScore], matrices: Sequence[Matrix], scoring: Scoring
+) -> list[str]:
+    """A sentence or two for each reason to doubt the tables."""
+    digests = [score.digest for score in scores]
+    found = [
+        *_absent_runs(runs, digests, scoring),
+        *_labels_only(digests),
+        *_within_families(digests),
+        *_between_runs(digests),
+        *_yardsticks(scores, scoring),
+        *_matrices(matrices),
+    ]
+    return list(dict.fromkeys(found))
+
+
+def listed(names: Iterable[object]) -> str:
+    """The first few distinct names, and how many more there are."""
+    distinct = list(dict.fromkeys(map(str, names)))
+    more = len(distinct) - _NAMES_SHOWN
+    return ", ".join(distinct[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
+
+
+def _absent_runs(runs: Sequence[Run], digests: Sequence[Digest], scoring: Scoring) -> Iterator[str]:
+    scored = {digest.run for digest in digests}
+    for (status, used), own in grouped(runs, lambda run: (run.status, run in scored)).items():
+        names = listed(run.name for run in own)
+        if status != "finished":
+            fate = "scored as far as they got" if used else "left out"
+            yield f"{status.capitalize()} runs, {fate}: {names}."
+        elif not used:
+            yield f"Runs that end before step {scoring.from_step:,}, left out: {names}."
+
+
+def _labels_only(digests: Sequence[Digest]) -> Iterator[str]:
+    if families := [each.run.family for each in digests if each.run.labels_only]:
+        yield (
+            f"Labels only: the schedule changed nothing in the world of {listed(families)}, so "
+            "adaptation, recovery and forgetting there measure no real shift."
+        )
+    partly = [each.run for each in digests if not each.run.labels_only]
+    if axes := [axis for run in partly for axis in run.metadata.get("unread_axes") or ()]:
+        yield f"Nothing read these axes of the schedule: {listed(axes)}."
+
+
+def _within_families(digests: Sequence[Digest]) -> Iterator[str]:
+    families = grouped((digest.run for digest in digests), lambda run: run.family)
+    for family, runs in families.items():
+        tasks = grouped(runs, lambda run: run.task)
+        if len(tasks) > 1:
+            names = listed(task or "(none)" for task in tasks)
+            yield (
+                f"{family} pools {len(tasks)} tasks ({names}): the task with the largest rewards "
+                "weighs most."
+            )
+        for own in tasks.values():
+            starts = [run.setting("algorithm", "params", "seed") for run in own]
+            if len(own) > 1 and starts[0] is not None and starts.count(starts[0]) == len(own):
+                yield (
+                    f"The initialisation of {family} never varied (algorithm.params.seed is always "
+                    f"{starts[0]}), so its intervals are too narrow. Write seed: ${{seed}} there."
+                )
+            seeds = Counter(run.seed for run in own if run.seed is not None)
+            if repeated := [seed for seed, count in seeds.items() if count > 1]:
+                yield (
+                    f"{family} has several runs of one seed ({listed(repeated)}), which may not be "
+                    "independent. If they are different arms, give each its own run.algorithm_id."
+                )
+
+
+def _between_runs(digests: Sequence[Digest]) -> Iterator[str]:
+    for task, own in grouped(digests, lambda digest: digest.run.task).items():
+        where = "" if task is None else f" in task {task}"
+        rewards = grouped(own, lambda digest: digest.run.metadata.get("reward_spec"))
+        sections = {_canonical(each.run.setting("reward")) for each in own if each.run.config}
+        if len(rewards) > 1 or len(sections) > 1:
+            kinds = "; ".join(
+                f"{name or 'the environment'} for {listed(each.run.family for each in users)}"
+                for name, users in rewards.items()
+            )
+            yield f"Mismatched rewards{where}: the runs were not scored alike ({kinds})."
+        if len(names := {each.run.setting("env", "id") for each in own} - {None}) > 1:
+            yield f"Mismatched environments{where}: {listed(sorted(map(str, names)))}."
+        if len(ends := {each.end_step for each in own}) > 1:
+            yield f"Runs{where} differ in length, from {min(ends):,} to {max(ends):,} steps."
+    for (task, _), world in worlds(digests).items():
+        if not share_a_schedule(world):
+            families = grouped(world, lambda digest: digest.run.family)
+            odd = [name for name, own in families.items() if not share_a_schedule(own)] or [
+                name
+                for pair in combinations(families, 2)
+                if not share_a_schedule([each for name in pair for each in families[name]])
+                for name in pair
+            ]
+            where = "" if task is None else f" in task {task}"
+            yield f"Mismatched schedules{where}: the runs of {listed(odd)} met different regimes."
+
+
+def _yardsticks(scores: Sequence[RunScore], scoring: Scoring) -> Iterator[str]:
+    if alone := [score.digest.run.family for score in scores if not score.outside_reference]:
+        uses = "adaptation, recovery and regret" if scoring.protocol == "sustained" else "regret"
+        yield (
+            f"With no other family to compare, {listed(alone)} is its own reference: {uses} can "
+            "tell when it settled, but not whether it settled well."
+        )
+    bounds = [score.digest.upper_bound for score in scores]
+    if scoring.protocol == "paper" and None in bounds:
+        yield (
+            "Without an upper bound, the paper's adaptation, recovery and performance gap are "
+            "undefined. Give --upper-bound, or train with a reward specification."
+        )
+    on_defaults = scoring.protocol == "paper" and None in (scoring.alpha, scoring.epsilon)
+    if on_defaults and any(bound <= 0 for bound in bounds if bound is not None):
+        yield "The paper's default alpha and epsilon assume an upper bound above zero."
+    if scoring.signal is None and scoring.protocol == "sustained":
+        digests = [score.digest for score in scores]
+        if any(digest.episodic and digest.signal == "reward" for digest in digests):
+            yield "Episodes end in only some runs, so all are scored on the reward per step."
+
+
+def _matrices(matrices: Sequence[Matrix]) -> Iterator[str]:
+    unscaled = [
+        regime
+        for matrix in matrices
+        for regime in matrix.stages[0].scores
+        if regime not in matrix.scales
+    ]
+    if unscaled:
+        yield (
+            f"No family beat the untrained policy in {listed(unscaled)}, so the frozen-policy "
+            "figures leave that out."
+        )
+
+
+def _canonical(section: object) -> str:
+    return json.dumps(section, sort_keys=True, default=str)

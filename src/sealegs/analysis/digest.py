@@ -1,0 +1,186 @@
+"""Reduces a run to what scoring and plotting need, so that no two traces are in memory at once."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from sealegs.analysis.lifetime import Lifetime, Segment, read_lifetime
+from sealegs.analysis.options import Scoring
+from sealegs.analysis.paper import RunningMeans, discounted_return
+from sealegs.analysis.runs import Run
+from sealegs.analysis.series import Moments, Series
+from sealegs.analysis.sustained import Climb
+from sealegs.errors import InputError, suggest
+
+CURVE_BINS = 600
+ALIGNED_BINS = (20, 80)
+"""Bins before a shift, and after it."""
+
+
+@dataclass(frozen=True)
+class SegmentDigest:
+    """What one run did in one segment."""
+
+    segment: Segment
+    step: int
+    steps: int
+    moments: Moments
+    tail_mean: float | None
+    settled: float | None
+    zero_shot: float | None
+    info: Mapping[str, Moments]
+    climb: Climb | None
+    """For the sustained protocol."""
+    paper_times: tuple[int | None, int | None] | None
+    """Adaptation speed and recovery time, for the paper's protocol, given an upper bound."""
+
+
+@dataclass(frozen=True)
+class Digest:
+    """What one run did, from the first step that is scored."""
+
+    run: Run
+    signal: str
+    """`reward`, `return` or `info.KEY`."""
+    episodic: bool
+    resolution: int
+    starts_inside_a_row: bool
+    upper_bound: float | None
+    first_step: int
+    end_step: int
+    length: int
+    segments: list[SegmentDigest]
+    whole: Moments
+    undiscounted_reward: float
+    cumulative_reward: float
+    curves: Mapping[tuple[str, str], Series]
+    """By step, under a kind (`signal`, `component` or `info`) and a name."""
+    aligned: Series | None
+    """The signal by steps since a shift, over all shifts."""
+
+
+def digest(run: Run, scoring: Scoring) -> Digest | None:
+    """Read a run. None if it ends before the first step that is scored."""
+    key = None if scoring.signal in (None, "reward", "return") else scoring.signal
+    lifetime = read_lifetime(run, key and key.removeprefix("info."))
+    begin = math.ceil(lifetime.position_at(scoring.from_step) - 1e-6)
+    segments = [
+        part if part.start >= begin else replace(part, start=begin, shifted_from=None)
+        for part in lifetime.segments
+        if part.stop > begin
+    ]
+    if not segments:
+        return None
+
+    name, signal = _choose_signal(run, lifetime, scoring)
+    upper_bound = scoring.upper_bound
+    if scoring.lower_is_better:
+        signal, upper_bound = signal.negated(), None if upper_bound is None else -upper_bound
+    elif upper_bound is None and name == "reward":
+        upper_bound = _ceiling(run)
+    signal = signal.between(begin, lifetime.length)
+    running = None
+    if scoring.protocol == "paper" and upper_bound is not None and signal.counts.any():
+        running = RunningMeans(signal, upper_bound, scoring)
+
+    first_step, end_step = lifetime.step_at(np.array([begin, lifetime.length]))
+    steps = np.linspace(first_step, end_step, CURVE_BINS + 1)
+    plotted = {
+        ("signal", name): signal,
+        **{("component", key): series for key, series in lifetime.components.items()},
+        **{("info", key): series for key, series in lifetime.info.items()},
+    }
+    reward = lifetime.reward.between(begin, lifetime.length)
+    return Digest(
+        run=run,
+        signal=name,
+        episodic=lifetime.episodic,
+        resolution=lifetime.resolution,
+        starts_inside_a_row=begin not in lifetime.reward.edges,
+        upper_bound=upper_bound,
+        first_step=round(first_step),
+        end_step=round(end_step),
+        length=lifetime.length,
+        segments=[_segment(part, signal, lifetime, running, scoring) for part in segments],
+        whole=signal.moments(),
+        undiscounted_reward=float((reward.counts * reward.means).sum()),
+        cumulative_reward=discounted_return(reward, scoring.gamma),
+        curves={
+            key: Series.of_sums(steps, *series.sums(lifetime.position_at(steps)))
+            for key, series in plotted.items()
+        },
+        aligned=_aligned(signal, segments, (end_step - first_step) / (lifetime.length - begin)),
+    )
+
+
+def _choose_signal(run: Run, lifetime: Lifetime, scoring: Scoring) -> tuple[str, Series]:
+    episodic = lifetime.episodic and scoring.protocol == "sustained"
+    name = scoring.signal or ("return" if episodic else "reward")
+    if name == "reward":
+        return name, lifetime.reward
+    if name == "return":
+        if lifetime.returns is None:
+            raise InputError(f"{run.place}: no episode ends, so the signal cannot be 'return'.")
+        return name, lifetime.returns
+    key = name.removeprefix("info.")
+    traced = [key for key, series in lifetime.info.items() if series.counts.any()]
+    if key not in traced and (key not in lifetime.info or "format_version" not in run.metadata):
+        raise InputError(
+            f"{run.place}: has no signal {name!r}. {suggest(key, ['reward', 'return', *traced])} "
+            "A run traces the keys of info that trace.info_keys lists."
+        )
+    return f"info.{key}", lifetime.info[key]
+
+
+def _ceiling(run: Run) -> float | None:
+    ceiling = run.metadata.get("reward_ceiling")
+    return float(ceiling) if isinstance(ceiling, int | float) and math.isfinite(ceiling) else None
+
+
+def _segment(
+    segment: Segment,
+    signal: Series,
+    lifetime: Lifetime,
+    running: RunningMeans | None,
+    scoring: Scoring,
+) -> SegmentDigest:
+    start, stop = segment.start, segment.stop
+    own = signal.between(start, stop)
+    tail_steps = max(1, round((stop - start) * scoring.tail_fraction))
+    tail_mean = own.between(stop - tail_steps, stop).moments().mean
+    climb = (
+        Climb.of(own, lifetime, scoring.tail_fraction) if scoring.protocol == "sustained" else None
+    )
+    shifted = segment.shifted_from is not None
+    step, end_step = lifetime.step_at(np.array([start, stop]))
+    return SegmentDigest(
+        segment=segment,
+        step=round(step),
+        steps=round(end_step - step),
+        moments=own.moments(),
+        tail_mean=tail_mean,
+        settled=climb.settled if climb else tail_mean,
+        zero_shot=signal.between(start, start + scoring.zero_shot_window).moments().mean,
+        info={key: series.between(start, stop).moments() for key, series in lifetime.info.items()},
+        climb=climb,
+        paper_times=(running.adaptation_speed(start), running.recovery_time(start))
+        if running and shifted
+        else None,
+    )
+
+
+def _aligned(signal: Series, segments: list[Segment], steps_per_row: float) -> Series | None:
+    """Each side of a shift is followed only as far as the next shift."""
+    bounds = np.array(
+        [(a.start, b.start, b.stop) for a, b in pairwise(segments) if b.shifted_from is not None]
+    )
+    if not len(bounds):
+        return None
+    earliest, shifts, latest = bounds.T[:, :, None]
+    before, after = ALIGNED_BINS
+    offsets = np.arange(-before, after + 1) * (np.median(latest - shifts) / after)
+    counts, sums = signal.sums(np.clip(shifts + offsets, earliest, latest))
+    return Series.of_sums(offsets * steps_per_row, counts.sum(axis=0), sums.sum(axis=0))

@@ -1,0 +1,67 @@
+"""The tables of a single run: what `sealegs metrics` shows."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from sealegs.analysis import wording
+from sealegs.analysis.metrics import METRICS, metric_named
+from sealegs.analysis.tables import Cell, Column, Row, Table, estimates_column, resolution_note
+
+if TYPE_CHECKING:
+    from sealegs.analysis.study import Study
+
+_CENSORED = {"adaptation_speed": "adaptation_censored", "recovery_time": "recovery_censored"}
+
+
+def run_tables(study: "Study") -> list[Table]:
+    """A table of regimes, one of shifts and one of the whole life, for a study of one run."""
+    (result,) = study.results
+    digest = result.digest
+
+    def table(title: str, label: Column, rows: list[Row], names: list[str], caption: str) -> Table:
+        columns = [_column(study, rows, name) for name in names]
+        grants = ", ".join(digest.run.grants)
+        caption = " ".join(
+            filter(None, [wording.method(study), caption, grants and f"Grants: {grants}."])
+        )
+        caption += resolution_note(digest.resolution if any(c.approximate for c in columns) else 1)
+        return Table(wording.marked(title, study), caption, [label, *columns])
+
+    info = [name for name in study.regimes.columns if name.startswith("info.")]
+    bound = "" if digest.upper_bound is None else f"Upper bound: {digest.upper_bound:g}."
+    reference = f"Reference: {wording.reference_name(study)}."
+    regimes = table(
+        "Regimes",
+        Column("Regime", list(map(Cell, result.regimes)), is_label=True),
+        list(study.regimes.iter_rows(named=True)),
+        ["per_configuration_reward", "forgetting", "stability", "performance_gap", *info],
+        bound,
+    )
+    places = [Cell(f"{s.shift_step:,}: {s.previous} to {s.to}") for s in result.shifts]
+    shifts = table(
+        "Shifts",
+        Column("Shift", places, is_label=True),
+        [asdict(shift) for shift in result.shifts],
+        [*_CENSORED, "zero_shot_reward"],
+        reference if study.scoring.protocol == "sustained" else bound,
+    )
+    life = table(
+        "Over the whole life",
+        Column("Run", [Cell(digest.run.name)], is_label=True),
+        [result.totals()],
+        ["lifetime_reward", "regret", "undiscounted_reward", "cumulative_reward"],
+        reference,
+    )
+    return [regimes, shifts, life] if result.shifts else [regimes, life]
+
+
+def _column(study: "Study", rows: list[Row], name: str) -> Column:
+    metric = metric_named(name)
+    column = estimates_column(metric.title, rows, name, metric, metric.resolution(study.digests))
+    if name not in _CENSORED:
+        return column
+    cells = [
+        Cell(f"never (> {row['horizon']:,})") if row[_CENSORED[name]] else cell
+        for cell, row in zip(column.cells, rows, strict=True)
+    ]
+    return Column(METRICS[name].title, cells, column.better, column.approximate)

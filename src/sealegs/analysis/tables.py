@@ -1,0 +1,228 @@
+"""What the tables say, whichever format shows them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from sealegs.analysis import wording
+from sealegs.analysis.frames import summarize
+from sealegs.analysis.metrics import FROZEN_METRICS, METRICS, SIX_METRICS, Metric, metric_named
+
+if TYPE_CHECKING:
+    from sealegs.analysis.study import Study
+
+MAX_REGIMES = 12
+"""A table with a column per regime is left out above this many. JSON has them all."""
+MAX_CYCLES = 6
+
+_NEVER = {"adaptation_speed": "never_adapted", "recovery_time": "never_recovered"}
+
+Row = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A value, and the smaller lines under it."""
+
+    text: str
+    details: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Column:
+    """A heading and its cells."""
+
+    title: str
+    cells: Sequence[Cell]
+    better: int = 0
+    """As in `Metric`."""
+    approximate: bool = False
+    is_label: bool = False
+    """Says whose the row is, and so is repeated if the table is split."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """Plain text throughout: each format escapes it in its own way."""
+
+    title: str
+    caption: str
+    columns: Sequence[Column]
+
+    def rows(self) -> Iterator[tuple[Cell, ...]]:
+        return zip(*(column.cells for column in self.columns), strict=True)
+
+
+def study_tables(study: "Study") -> list[Table]:
+    """The tables that the study has figures for."""
+    return [_six_metrics(study), _lifetime(study), *_by_regime(study), *_frozen(study)]
+
+
+def estimates_column(
+    title: str, rows: Sequence[Row | None], statistic: str, metric: Metric, resolution: int = 1
+) -> Column:
+    """A column of the values named `statistic`, each over its interval if it has one."""
+    ends = ("", "_low", "_high")
+    values = [[row.get(statistic + end) if row else None for end in ends] for row in rows]
+    spell = wording.number_format((row[0] for row in values), whole=metric.name in _NEVER)
+    cells = [
+        Cell(
+            wording.UNDEFINED if value is None else spell(value),
+            () if low is None or high is None else (f"[{spell(low)}, {spell(high)}]",),
+        )
+        for value, low, high in values
+    ]
+    return Column(title, cells, metric.better, approximate=resolution > 1)
+
+
+def resolution_note(resolution: int) -> str:
+    return f" † At a resolution of {resolution:,} steps." if resolution > 1 else ""
+
+
+def _six_metrics(study: "Study") -> Table:
+    columns = [_metric_column(study, METRICS[name]) for name in SIX_METRICS]
+    bounds = {digest.upper_bound for digest in study.digests} - {None}
+    yardsticks = [f"Upper bound: {', '.join(f'{b:g}' for b in sorted(bounds))}."] if bounds else []
+    horizon = "the rest of the run"
+    if study.scoring.protocol == "sustained":
+        yardsticks.append(f"Reference: {wording.reference_name(study)}.")
+        horizon = "its segment's length"
+    caption = (
+        f"{' '.join(yardsticks)} Adaptation and recovery are steps after a shift; one that never "
+        f"came counts as {horizon}. Stability is a variance."
+    )
+    return _table(study, "The six metrics", caption.strip(), [_runs_column(study), *columns])
+
+
+def _lifetime(study: "Study") -> Table:
+    info = [name for name in study.scores.columns if name.startswith("info.")]
+    names = ["lifetime_reward", "regret", "zero_shot_reward", *info]
+    columns = [_metric_column(study, metric_named(name)) for name in names]
+    caption = (
+        "Lifetime reward is the signal's mean over the run. Regret is the mean shortfall from "
+        f"{wording.reference_name(study)}."
+    )
+    lifetime, rows = METRICS["lifetime_reward"], _metric_rows(study, "lifetime_reward")
+    if study.scoring.statistic == "mean":
+        columns.insert(1, estimates_column("Lifetime IQM", rows, "iqm", lifetime))
+    if paired := {row["paired"] for row in rows if row} - {None}:
+        columns += [
+            estimates_column("Difference", rows, "difference", lifetime),
+            estimates_column("P(improvement)", rows, "probability_of_improvement", lifetime),
+        ]
+        pairing = "paired by seed" + ("" if all(paired) else " where seeds are shared")
+        caption += (
+            f" The last two columns compare lifetime reward with that of {study.scoring.baseline}, "
+            f"{pairing if any(paired) else 'every run with every run'}."
+        )
+    return _table(study, "Over the whole life", caption, [_runs_column(study), *columns])
+
+
+def _by_regime(study: "Study") -> Iterator[Table]:
+    labels = study.regimes["regime_id"].unique(maintain_order=True).to_list()
+    if not 1 < len(labels) <= MAX_REGIMES:
+        return
+    info = [name for name in study.regimes.columns if name.startswith("info.")]
+    for name in ["per_configuration_reward", *(name for name in info if name != study.signal)]:
+        metric = metric_named(name)
+        rows = summarize(study.regimes, [metric], None, by="regime_id").rows_by_key(
+            ["family", "regime_id"], named=True, unique=True
+        )
+        columns = [
+            estimates_column(
+                label,
+                [rows.get((family, label)) for family in study.families["family"]],
+                study.scoring.statistic,
+                metric,
+                metric.resolution(study.digests),
+            )
+            for label in labels
+        ]
+        subject = metric.title if name in info else wording.signal_name(study)
+        yield _table(study, f"Mean {subject} in each regime", "", columns)
+
+
+def _frozen(study: "Study") -> Iterator[Table]:
+    if study.transfer.is_empty():
+        return
+    cycles = study.transfer["cycle"].unique().sort().to_list()
+    shown = cycles if len(cycles) <= MAX_CYCLES else [*cycles[: MAX_CYCLES - 1], cycles[-1]]
+    rows = study.transfer.rows_by_key(["family", "cycle", "metric"], named=True, unique=True)
+    places = [
+        (family, cycle)
+        for family in study.families["family"]
+        for cycle in shown
+        if (family, cycle, "forgetting") in rows
+    ]
+    columns = [
+        estimates_column(
+            metric.title, [rows[*place, name] for place in places], study.scoring.statistic, metric
+        )
+        for name, metric in FROZEN_METRICS.items()
+    ]
+    caption = (
+        "In each regime 0 is the untrained policy's score, and 1 the best that a family reached. "
+        + (
+            f"Forward transfer is against {study.scoring.restart}, from the training curves."
+            if study.scoring.restart
+            else "Forward transfer needs a family that restarts at every shift: see --restart."
+        )
+    )
+    cycle_column = Column("Cycle", [Cell(str(cycle)) for _, cycle in places], is_label=True)
+    families = [family for family, _ in places]
+    yield _table(study, "The frozen policy", caption, [cycle_column, *columns], families)
+
+
+def _table(
+    study: "Study",
+    title: str,
+    caption: str,
+    columns: Sequence[Column],
+    families: Sequence[str] | None = None,
+) -> Table:
+    """Put each row's family first, with what it was granted, and say how the figures were made."""
+    by_name = {row["family"]: row for row in study.families.iter_rows(named=True)}
+    rows = [by_name[name] for name in families or by_name]
+    names = [Cell(row["family"], (wording.LABELS_ONLY,) * row["labels_only"]) for row in rows]
+    labels = [Column("Family", names, is_label=True)]
+    if any(row["grants"] for row in by_name.values()):
+        grants = [Cell(row["grants"] or "none") for row in rows]
+        labels.append(Column("Grants", grants, is_label=True))
+
+    sentences = [wording.method(study), caption]
+    if len(study.results) > 1:
+        sentences.append(f"{wording.statistic_name(study)} over runs [95% bootstrap interval].")
+    approximate = any(column.approximate for column in columns)
+    note = resolution_note(max(each.resolution for each in study.digests) if approximate else 1)
+    caption = " ".join(filter(None, sentences)) + note
+    return Table(wording.marked(title, study), caption, [*labels, *columns])
+
+
+def _runs_column(study: "Study") -> Column:
+    statuses = ("failed", "unfinished", "missing")
+    cells = [
+        Cell(str(row["runs"]), tuple(f"{row[name]} {name}" for name in statuses if row[name]))
+        for row in study.families.iter_rows(named=True)
+    ]
+    return Column("Runs", cells)
+
+
+def _metric_rows(study: "Study", name: str) -> list[Row | None]:
+    rows = study.metrics.filter(pl.col("metric") == name).iter_rows(named=True)
+    by_family = {row["family"]: row for row in rows}
+    return [by_family.get(family) for family in study.families["family"]]
+
+
+def _metric_column(study: "Study", metric: Metric) -> Column:
+    rows, resolution = _metric_rows(study, metric.name), metric.resolution(study.digests)
+    column = estimates_column(metric.title, rows, study.scoring.statistic, metric, resolution)
+    if metric.name not in _NEVER:
+        return column
+    counts = study.families.select(_NEVER[metric.name], "shifts").iter_rows()
+    cells = [
+        Cell(cell.text, (*cell.details, f"{never}/{shifts} never")) if never else cell
+        for cell, (never, shifts) in zip(column.cells, counts, strict=True)
+    ]
+    return Column(column.title, cells, column.better, column.approximate)

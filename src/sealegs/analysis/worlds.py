@@ -1,0 +1,54 @@
+"""Which runs met the same world, and so can be measured against one another."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import takewhile
+from typing import TypeVar
+
+from sealegs.analysis.digest import Digest
+
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
+
+World = tuple[str | None, int | None]
+"""A task, and the seed if each seed drew a schedule of its own."""
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    """`items` by `key`, in the order in which the keys first appear."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
+
+
+def worlds(digests: Sequence[Digest]) -> dict[World, list[Digest]]:
+    """The runs of each world."""
+    found: dict[World, list[Digest]] = {}
+    for task, runs in grouped(digests, lambda digest: digest.run.task).items():
+        families = grouped(runs, lambda digest: digest.run.family).values()
+        by_seed = grouped(runs, lambda digest: digest.run.seed)
+        varies = not all(map(share_a_schedule, families))
+        if varies and None not in by_seed and all(map(share_a_schedule, by_seed.values())):
+            found |= {(task, seed): group for seed, group in by_seed.items()}
+        else:
+            found[task, None] = runs
+    return found
+
+
+def share_a_schedule(digests: Sequence[Digest]) -> bool:
+    """Whether the runs followed one schedule, as far as each of them got."""
+    longest = max(digests, key=lambda digest: digest.end_step)
+    return all(_same_schedule(digest, longest) for digest in digests)
+
+
+def _same_schedule(digest: Digest, longer: Digest) -> bool:
+    own, other = (each.run.setting("regime", "params", "schedule") for each in (digest, longer))
+    if own is not None and other is not None:
+        # The schedule says more than the trace: two can give one label different axes, and one
+        # can shift at different steps if it waits for episodes to end.
+        return bool(own == other)
+    reached = takewhile(lambda part: part.step < digest.end_step, longer.segments)
+    return [(part.step, part.segment.label) for part in digest.segments] == [
+        (part.step, part.segment.label) for part in reached
+    ]

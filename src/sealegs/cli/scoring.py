@@ -1,0 +1,102 @@
+"""The options that `metrics`, `aggregate` and `report` share, and how they print."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+
+import typer
+
+from sealegs.cli.terminal import notice, out
+from sealegs.errors import InputError, SettingError
+
+if TYPE_CHECKING:
+    from sealegs.analysis import Study
+    from sealegs.analysis.tables import Table
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+Sources = Annotated[
+    list[Path], typer.Argument(metavar="DIR...", help="Sweep folders, run directories or traces.")
+]
+Format = Annotated[
+    Literal["table", "json", "csv", "markdown", "latex"], typer.Option(help="How to print.")
+]
+
+_RUN_OPTIONS: dict[str, tuple[Any, str]] = {
+    "protocol": (Literal["sustained", "paper"], "Whose definitions. Default: sustained."),
+    "signal": (str, "reward, return or a traced info key. Default: return, where episodes end."),
+    "lower_is_better": (bool, "Score the negated signal, as for a cost."),
+    "from_step": (int, "Score only the steps from this one on."),
+    "upper_bound": (float, "The best value of the signal. Default: the reward's ceiling."),
+    "alpha": (float, "Adapted: this share of the gap (0.632), or of the bound (paper: 0.5)."),
+    "epsilon": (float, "Recovered: this near to the reference, or to the bound (paper)."),
+    "tail_fraction": (float, "The part of a segment that gives its settled level. Default: 0.2."),
+    "zero_shot_window": (int, "The steps that the zero-shot reward covers. Default: 10."),
+    "gamma": (float, "The discount of the discounted return. Default: 0.99."),
+}
+_FAMILY_OPTIONS: dict[str, tuple[Any, str]] = {
+    "reference": (str, "The family whose settled level is the reference. Default: the best."),
+    "baseline": (str, "The family that the others are compared with. Default: the first."),
+    "restart": (str, "The family that restarts at every shift, for forward transfer."),
+    "statistic": (Literal["mean", "iqm"], "What tables and interval plots show. Default: mean."),
+    "include_unfinished": (bool, "Also score the runs that stopped early or failed."),
+}
+
+
+def with_scoring_options(*, families: bool) -> Callable[[Command], Command]:
+    """Give a command's `**options` the fields of `Scoring`, with or without those of families."""
+
+    def decorate(command: Command) -> Command:
+        signature = inspect.signature(command)
+        parameters = [p for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD]
+        for name, (kind, text) in (_RUN_OPTIONS | (_FAMILY_OPTIONS if families else {})).items():
+            option = typer.Option(_flag(name), help=text, rich_help_panel="Scoring")
+            parameters.append(
+                inspect.Parameter(
+                    name,
+                    inspect.Parameter.KEYWORD_ONLY,
+                    default=None,
+                    annotation=Annotated[kind | None, option],
+                )
+            )
+        command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {each.name: each.annotation for each in parameters}
+        return command
+
+    return decorate
+
+
+def study_of(sources: list[Path], options: dict[str, Any]) -> "Study":
+    """Score with the options that were given. An error names an option as it is typed."""
+    from sealegs.analysis import aggregate
+
+    try:
+        return aggregate(sources, **{k: value for k, value in options.items() if value is not None})
+    except SettingError as error:
+        raise InputError(f"{_flag(str(error.path[0]))}: {error.problem}") from None
+
+
+def print_tables(tables: list["Table"], cautions: list[str]) -> None:
+    """Print tables as wide as the terminal allows, and the cautions under them."""
+    from sealegs.analysis.markup import terminal
+
+    out.print(terminal(tables, cautions, out.width))
+
+
+def print_text(text: str, cautions: list[str]) -> None:
+    """Print text for another program, exactly, and the cautions for whoever is watching."""
+    sys.stdout.buffer.write(text.encode())
+    print_cautions(cautions)
+
+
+def print_cautions(cautions: list[str]) -> None:
+    from sealegs.analysis.wording import printable
+
+    for caution in cautions:
+        notice(printable(caution), kind="caution", style="yellow")
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
