@@ -9,6 +9,11 @@ import polars as pl
 from sealegs.records.layout import folder_name
 from sealegs.records.windows import WindowRows
 
+HOSTILE_LABELS = (
+    *("<script>", "=1+1", "a_b&c", "日本", "[bold]x|y", "red\x1b[31m\nline"),
+    *("\\input{x}%", "\"'><img src=x>", "constructor"),
+)
+
 
 def climb(steps, time_constant, start=0.0, level=1.0):
     """An exponential approach from `start` to `level`."""

@@ -22,8 +22,7 @@ _PALETTE = (
 )
 _FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
 _INK, _FAINT = "#222222", "#666666"
-_STEP_AXIS = {"format": "~s", "grid": False, "labelFlush": True}
-_VALUE_FORMAT = "abs(datum.value) >= 1e4 ? format(datum.value, '~s') : format(datum.value, '~g')"
+_NUMBERS = "format(datum.value, abs(datum.value) >= 1000 ? '~s' : '~g')"
 
 
 def family_colors(families: Sequence[str]) -> dict[str, str]:
@@ -58,7 +57,7 @@ def finished(chart: Any, title: str, subtitle: str) -> alt.TopLevelMixin:
             "gridColor": "black",
             "gridOpacity": 0.07,
         },
-        header={"labelFontSize": 13, "labelColor": _INK, "labelPadding": 4, "title": None},
+        header={"labelFontSize": 13, "labelColor": _INK, "labelPadding": 6, "labelLimit": 260},
         legend={"orient": "bottom", "labelFontSize": 13, "labelLimit": 260, "columnPadding": 18},
     )
     return styled
@@ -140,7 +139,7 @@ def interval_grid(rows: pl.DataFrame, colors: Mapping[str, str], columns: int) -
     )
 
     def x(field: str) -> alt.X:
-        axis = {"tickCount": 4, "labelExpr": _VALUE_FORMAT}
+        axis = {"tickCount": 4, "labelExpr": _NUMBERS, "labelFlush": False}
         return alt.X(f"{field}:Q", title=None, scale={"zero": False, "padding": 8}, axis=axis)
 
     layers = [
@@ -163,7 +162,7 @@ def heat_maps(cells: pl.DataFrame, *, cell_size: tuple[int, int], with_numbers: 
         for name in ("row", "regime_id")
     )
     width, height = cell_size[0] * len(regimes), cell_size[1] * len(rows)
-    axis = {"ticks": False, "domain": False, "labelPadding": 5, "labelOverlap": True}
+    axis: dict[str, Any] = {"ticks": False, "domain": False, "labelPadding": 5}
     slanted = max(map(len, regimes)) * 6.5 > cell_size[0]
     base = alt.Chart().encode(
         x=alt.X("regime_id:N", scale={"domain": regimes}, title="Scored in").axis(
@@ -174,12 +173,16 @@ def heat_maps(cells: pl.DataFrame, *, cell_size: tuple[int, int], with_numbers: 
     fill = alt.Color("value:Q", title="Normalised score").scale(
         scheme="viridis", domain=[0, 1], clamp=True
     )
-    legend = {"orient": "right", "titleOrient": "right", "titleFontWeight": "normal"}
+    legend: dict[str, Any] = {
+        "orient": "right",
+        "titleOrient": "right",
+        "titleFontWeight": "normal",
+    }
     layers = [
         base.mark_rect(stroke="white").encode(color=fill.legend(gradientLength=120, **legend))
     ]
     if with_numbers:
-        ink = alt.when("datum.value > 0.6").then(alt.value("black")).otherwise(alt.value("white"))
+        ink = alt.when("datum.value > 0.55").then(alt.value("black")).otherwise(alt.value("white"))
         numbers = base.mark_text(fontSize=11).encode(
             text=alt.Text("value:Q", format=".2f"), fill=ink
         )
@@ -200,33 +203,33 @@ def _curve_layers(
     thickness: float = 1.8,
 ) -> list[alt.Chart]:
     scale = {"nice": False, **({"domain": list(domain)} if domain else {})}
+    x_axis = {"tickCount": ticks, "labelExpr": _NUMBERS, "grid": False, "labelFlush": False}
+    legend: dict[str, Any] = {
+        "symbolType": "stroke",
+        "symbolStrokeWidth": 3,
+        "symbolOpacity": 1,
+        "symbolSize": 250,
+        "title": None,
+        "columns": max(1, FULL_WIDTH // (50 + 7 * min(37, max(map(len, colors))))),
+    }
     base = alt.Chart().encode(
-        x=alt.X("step:Q", title=x_title, scale=scale, axis={"tickCount": ticks, **_STEP_AXIS})
+        x=alt.X("step:Q", title=x_title, scale=scale, axis=x_axis),
+        color=_color(colors).legend(**legend),
     )
 
     def y(field: str) -> alt.Y:
-        axis = {"tickCount": 5, "labelExpr": _VALUE_FORMAT}
+        axis = {"tickCount": 4, "labelExpr": _NUMBERS, "labelFlush": True}
         title = y_title and printable(y_title)
         return alt.Y(f"{field}:Q", title=title, scale={"zero": False}, axis=axis)
 
-    legend = {"symbolType": "stroke", "symbolStrokeWidth": 3, "symbolOpacity": 1, "symbolSize": 250}
-    columns = max(1, FULL_WIDTH // (50 + 7 * min(37, max(map(len, colors)))))
     return [
-        base.mark_area(opacity=0.18).encode(
-            y=y("low"), y2="high:Q", fill=alt.Fill("family:N", scale=_scale(colors), legend=None)
-        ),
-        base.mark_line(strokeWidth=thickness, strokeJoin="round").encode(
-            y=y("mean"), color=_color(colors).legend(title=None, columns=columns, **legend)
-        ),
+        base.mark_area(opacity=0.18).encode(y=y("low"), y2="high:Q"),
+        base.mark_line(strokeWidth=thickness, strokeJoin="round").encode(y=y("mean")),
     ]
 
 
-def _scale(colors: Mapping[str, str]) -> alt.Scale:
-    return alt.Scale(domain=list(colors), range=list(colors.values()))
-
-
 def _color(colors: Mapping[str, str]) -> alt.Color:
-    return alt.Color("family:N", scale=_scale(colors))
+    return alt.Color("family:N", scale={"domain": list(colors), "range": list(colors.values())})
 
 
 def _ordered(rows: pl.DataFrame, column: str) -> pl.DataFrame:
@@ -245,4 +248,4 @@ def _data(rows: pl.DataFrame) -> alt.InlineData:
         for column in texts
     )
     rounded = rows.with_columns(pl.col(pl.Float64).round_sig_figs(7))
-    return alt.InlineData(values=rounded.write_json(), format=alt.DataFormat(type="json"))
+    return alt.InlineData(values=rounded.write_json(), format={"type": "json"})

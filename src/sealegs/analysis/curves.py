@@ -1,6 +1,6 @@
 """Curves over a family's runs, at a fixed number of points however long the runs are."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -9,7 +9,7 @@ from sealegs.analysis.digest import ALIGNED_BINS, Digest
 from sealegs.analysis.runs import Run
 from sealegs.analysis.series import Floats, Series
 from sealegs.analysis.statistics import mean_band
-from sealegs.analysis.worlds import grouped
+from sealegs.analysis.worlds import grouped, shared_segments
 
 LIFETIME_POINTS = 200
 UPDATE_POINTS = 60
@@ -32,7 +32,11 @@ Curve = tuple[tuple[str, str], Run, Series]
 def lifetime_curves(digests: Sequence[Digest]) -> pl.DataFrame:
     """The signal, each reward term and each traced key, by step."""
     curves = [(key, each.run, series) for each in digests for key, series in each.curves.items()]
-    return _averaged(curves, LIFETIME_POINTS)
+    shifts = {
+        task: [part.step for part in shared_segments(own)[1:]]
+        for task, own in grouped(digests, lambda digest: digest.run.task).items()
+    }
+    return _averaged(curves, LIFETIME_POINTS, shifts)
 
 
 def aligned_curves(digests: Sequence[Digest]) -> pl.DataFrame:
@@ -64,11 +68,13 @@ def _updates(digest: Digest) -> Iterator[Curve]:
         yield (measure, layer), digest.run, Series.of_sums(edges, counts, sums)
 
 
-def _averaged(curves: Iterable[Curve], points: int) -> pl.DataFrame:
+def _averaged(
+    curves: Iterable[Curve], points: int, shifts: Mapping[str | None, list[int]] | None = None
+) -> pl.DataFrame:
     frames = [pl.DataFrame(schema=_SCHEMA)]
     for (key, task), panel in grouped(curves, lambda curve: (curve[0], curve[1].task)).items():
         for family, own in grouped(panel, lambda curve: curve[1].family).items():
-            edges = _span([series for _, _, series in own], points)
+            edges = _span([series for _, _, series in own], points, shifts[task] if shifts else [])
             means, low, high = mean_band(np.array([series.binned(edges) for _, _, series in own]))
             values = (*key, task, family, (edges[1:] + edges[:-1]) / 2, means, low, high)
             columns = dict(zip(_SCHEMA, values, strict=True))
@@ -76,6 +82,12 @@ def _averaged(curves: Iterable[Curve], points: int) -> pl.DataFrame:
     return pl.concat(frames).drop_nulls("mean")
 
 
-def _span(curves: Sequence[Series], points: int) -> Floats:
+def _span(curves: Sequence[Series], points: int, shifts: Sequence[int]) -> Floats:
+    """Even bins, with the nearest edge moved to each shift, so that none mixes two regimes."""
     begin, end = min(each.edges[0] for each in curves), max(each.edges[-1] for each in curves)
-    return np.linspace(begin, end, points + 1)
+    edges = np.linspace(begin, end, points + 1)
+    if len(shifts) <= points // 2:
+        for shift in shifts:
+            if 0 < (nearest := round((shift - begin) / (end - begin) * points)) < points:
+                edges[nearest] = shift
+    return edges

@@ -88,6 +88,8 @@ def digest(run: Run, scoring: Scoring) -> Digest | None:
 
     first_step, end_step = lifetime.step_at(np.array([begin, lifetime.length]))
     steps = np.linspace(first_step, end_step, CURVE_BINS + 1)
+    if len(segments) <= CURVE_BINS:
+        steps = np.union1d(steps, lifetime.step_at(np.array([part.start for part in segments])))
     plotted = {
         ("signal", name): signal,
         **{("component", key): series for key, series in lifetime.components.items()},

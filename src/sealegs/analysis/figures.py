@@ -11,7 +11,7 @@ import polars as pl
 from sealegs.analysis import charts, wording
 from sealegs.analysis.curves import update_curves
 from sealegs.analysis.metrics import METRICS, SIX_METRICS
-from sealegs.analysis.worlds import grouped, share_a_schedule
+from sealegs.analysis.worlds import grouped, share_a_schedule, shared_segments
 
 if TYPE_CHECKING:
     from sealegs.analysis.study import Study
@@ -95,16 +95,9 @@ class _Figures:
     def _bands(self, task: str | None) -> pl.DataFrame:
         """The segments that a task's runs share: unlabelled if only their steps agree."""
         digests = self.tasks[task]
-        parts = max(digests, key=lambda digest: digest.end_step).segments
-        alike = share_a_schedule(digests)
-        in_step = all(
-            own.step == part.step
-            for each in digests
-            for own, part in zip(each.segments, parts, strict=False)
-        )
-        if not in_step or len(parts) > _MAX_BANDS:
-            parts = []
-        named = alike and len(parts) <= _MAX_LABELLED_BANDS
+        parts = shared_segments(digests)
+        parts = parts if len(parts) <= _MAX_BANDS else []
+        named = len(parts) <= _MAX_LABELLED_BANDS and share_a_schedule(digests)
         rows = [(p.step, p.step + p.steps, p.segment.label if named else None) for p in parts]
         return pl.DataFrame(rows, {"start": float, "stop": float, "label": str}, orient="row")
 

@@ -40,7 +40,7 @@ def render_run(study: "Study", format: Format) -> str:
     if format == "json":
         run = result.digest.run
         resolution = {name: metric.resolution(study.digests) for name, metric in METRICS.items()}
-        own = {"run": run.name, "status": run.status, "grants": run.grants}
+        own: dict[str, Any] = {"run": run.name, "status": run.status, "grants": run.grants}
         own |= {"labels_only": run.labels_only, "resolution": resolution}
         return _json(_method(study) | own | result.to_dict() | {"cautions": study.cautions})
     if format == "csv":

@@ -9,6 +9,7 @@ import polars as pl
 
 from sealegs.analysis.digest import Digest
 from sealegs.analysis.options import Scoring
+from sealegs.analysis.runs import Run
 from sealegs.analysis.scores import mean
 from sealegs.analysis.worlds import grouped, worlds
 from sealegs.errors import InputError
@@ -62,13 +63,14 @@ class Matrix:
     def area(self, index: int) -> float | None:
         """The normalised mean of the training curve over the segment that ended in a stage."""
         stage, begin = self.stages[index], self.stages[index - 1].step if index else 0
-        if stage.trained_on not in self.scales or begin < self.digest.first_step:
+        scale = self.scales.get(stage.trained_on or "")
+        if scale is None or begin < self.digest.first_step:
             return None
         parts = [part.moments for part in self.digest.segments if begin <= part.step < stage.step]
         if not (count := sum(part.count for part in parts)):
             return None
         level = sum(part.count * (part.mean or 0) for part in parts) / count
-        return self.scales[stage.trained_on](level)
+        return scale(level)
 
 
 def read_matrices(digests: Sequence[Digest]) -> list[Matrix]:
@@ -88,7 +90,7 @@ def transfer(
 ) -> Iterator[tuple[Matrix, dict[str, Any]]]:
     """The figures of each run in each cycle that ends in the scored part."""
     by_run = {matrix.digest.run: matrix for matrix in matrices}
-    restarts = {}
+    restarts: dict[Run, dict[int, float | None]] = {}
     for world in worlds([matrix.digest for matrix in matrices]).values():
         own = [by_run[digest.run] for digest in world if digest.run.family == scoring.restart]
         longest = max((len(matrix.stages) for matrix in own), default=0)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from rich import box
 from rich.cells import cell_len
-from rich.console import Group, RenderableType
+from rich.console import Group, JustifyMethod, RenderableType
 from rich.table import Table as RichTable
 from rich.text import Text
 
@@ -41,7 +41,7 @@ def terminal(tables: Sequence[Table], cautions: Sequence[str], width: int) -> Re
         for columns in _fitting(table.columns, width):
             grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
             for column in columns:
-                side = "left" if column.is_label else "right"
+                side: JustifyMethod = "left" if column.is_label else "right"
                 room = min(_width(column), width // 2)
                 heading = textwrap.fill(printable(_heading(column)), room, break_on_hyphens=False)
                 grid.add_column(Text(heading), justify=side, overflow="fold", width=room)
@@ -68,7 +68,7 @@ def markdown(tables: Sequence[Table], cautions: Sequence[str]) -> str:
 
 
 def latex(tables: Sequence[Table], cautions: Sequence[str]) -> str:
-    lines = ["% Needs the booktabs and adjustbox packages."]
+    lines = ["% Needs the booktabs and graphicx packages."]
     lines += [f"% Caution: {_latex_text(text)}" for text in cautions]
     for table in tables:
         headings = [
@@ -87,15 +87,14 @@ def latex(tables: Sequence[Table], cautions: Sequence[str]) -> str:
             r"\begin{table}",
             r"\centering",
             rf"\caption{{{_latex_text(f'{table.title}. {table.caption}')}}}",
-            r"\begin{adjustbox}{max width=\linewidth}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{sides}}}",
             r"\toprule",
             " & ".join(headings) + r" \\",
             r"\midrule",
             *(" & ".join(row) + r" \\" for row in rows),
             r"\bottomrule",
-            r"\end{tabular}",
-            r"\end{adjustbox}",
+            r"\end{tabular}}",
             r"\end{table}",
         ]
     return "\n".join(lines) + "\n"

@@ -53,7 +53,7 @@ class RunningMeans:
             blocks = np.arange(0, len(excess), _BLOCK_STEPS)
             self._peaks[level, sign] = np.maximum.reduceat(sign * excess, blocks)
         at_shift = sign * float(self._totals[first] - level * first)
-        return self._peaks[level, sign] >= at_shift - self._slack
+        return np.asarray(self._peaks[level, sign] >= at_shift - self._slack)
 
     def _first(
         self,
@@ -63,7 +63,7 @@ class RunningMeans:
         passes: Callable[[Floats], NDArray[np.bool_]],
     ) -> int | None:
         for block in np.flatnonzero(blocks[first // _BLOCK_STEPS :]) + first // _BLOCK_STEPS:
-            start, stop = max(first, block * _BLOCK_STEPS), (block + 1) * _BLOCK_STEPS
+            start, stop = max(first, int(block) * _BLOCK_STEPS), (block + 1) * _BLOCK_STEPS
             totals = np.cumsum(self._values[start:stop], dtype=np.longdouble)
             totals += self._totals[start] - self._totals[first]
             counts = np.arange(1, len(totals) + 1) + (start - first)

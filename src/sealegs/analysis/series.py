@@ -118,7 +118,9 @@ class Series:
     def binned(self, edges: Positions) -> Floats:
         """The mean between neighbouring `edges`, NaN where there is no value."""
         counts, sums = self.sums(edges)
-        return np.divide(sums, counts, out=np.full(sums.shape, np.nan), where=counts > 1e-6)
+        means = np.full(sums.shape, np.nan)
+        np.divide(sums, counts, out=means, where=counts > 1e-6)
+        return means
 
     def valued_steps(self) -> tuple[NDArray[np.intp], Floats]:
         """The steps that have a value, and those values."""

@@ -115,9 +115,10 @@ def _wins(differences: Floats) -> Floats:
 
 def _resampled_shares(random: np.random.Generator, runs: int, resamples: int) -> Floats:
     """The share that each run has in each resample."""
-    return random.multinomial(runs, np.full(runs, 1 / runs), size=resamples) / runs
+    draws = random.multinomial(runs, np.full(runs, 1 / runs), size=resamples)
+    return draws.astype(np.float64) / runs
 
 
-def _with_interval(value: Floats, resampled: Floats) -> Estimate:
+def _with_interval(value: Floats | float, resampled: Floats) -> Estimate:
     low, high = np.percentile(resampled, [2.5, 97.5])
     return Estimate(float(value), float(low), float(high))

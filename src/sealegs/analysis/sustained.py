@@ -22,6 +22,8 @@ BAND_SHARE = 0.1
 _NOISE_BLOCKS = 20
 _REAL_CLIMB_ERRORS = 4
 _START_BINS = 16
+_NEARBY_ERRORS = 20
+_NEARBY_MOST = 0.6
 _TIME_GRAIN = 0.002
 
 
@@ -34,6 +36,8 @@ class Climb:
     settled: float
     error: float
     """The standard error of `settled`."""
+    variance: float
+    """A mean over `n` steps has a variance of this over `n`."""
     levels: Floats
     """Rising levels, each held from the matching one of `times`, in steps after the shift."""
     times: Floats
@@ -61,7 +65,7 @@ class Climb:
         grains = np.floor(np.log1p(times) / _TIME_GRAIN)
         kept = np.append(grains[1:] != grains[:-1], True)
         times = lifetime.step_at(begin + times[kept]) - lifetime.step_at(begin)
-        return cls(start, settled, math.sqrt(variance / tail_steps), levels[kept], times)
+        return cls(start, settled, math.sqrt(variance / tail_steps), variance, levels[kept], times)
 
     @property
     def rise(self) -> float:
@@ -71,7 +75,19 @@ class Climb:
         """Steps until `level` is reached for good. None is never."""
         if self.settled < level:
             return None
-        return round(_crossing(self.levels, self.times, level)) if self.start < level else 0
+        if self.start >= level:
+            return 0
+        time, gap = _crossing(self.levels, self.times, level), self.settled - level
+        if not (time and gap):
+            return round(time)
+        # Noise makes the fit a coarse staircase. The mean time to nearby levels has about half the
+        # error, and is unbiased for an exponential if their gaps are evenly spaced in logarithm.
+        noise = math.sqrt(self.variance / time) / gap
+        reach = min(_NEARBY_ERRORS * noise, _NEARBY_MOST, math.log(self.rise / gap))
+        nearby = self.settled - gap * np.exp(np.linspace(-reach, reach, 15))
+        return round(
+            float(self.times.take(np.searchsorted(self.levels, nearby), mode="clip").mean())
+        )
 
 
 def adaptation_and_recovery(
@@ -125,17 +141,16 @@ def _starting_level(
     if settled - start <= _REAL_CLIMB_ERRORS * error + rounding(settled):
         return settled
     for _ in range(3):
-        time_constant = _crossing(levels, times, start + ONE_TIME_CONSTANT * (settled - start))
-        edges = np.unique(np.linspace(0, max(1, 0.7 * time_constant), _START_BINS + 1).round())
+        span = max(1, _crossing(levels, times, start + ONE_TIME_CONSTANT * (settled - start)))
+        edges = np.unique(np.linspace(0, span, _START_BINS + 1).round())
         means = signal.binned(begin + edges)
-        middles, means = (
-            (edges[1:] + edges[:-1] - 1)[np.isfinite(means)] / 2,
-            means[np.isfinite(means)],
-        )
+        known = np.isfinite(means)
+        # Fit a + b exp(-t / span). A flat stretch before a jump gets b = 0, and so its own level.
+        decay, means = np.exp(-(edges[1:] + edges[:-1] - 1)[known] / 2 / span), means[known]
         start = float(means.mean())
         if len(means) > 2:
-            offsets = middles - middles.mean()
-            start -= max(0.0, offsets @ means / (offsets @ offsets)) * middles.mean()
+            offsets = decay - decay.mean()
+            start += min(0.0, offsets @ means / (offsets @ offsets)) * (1 - decay.mean())
     return min(start, settled)
 
 
@@ -145,4 +160,4 @@ def rounding(level: float) -> float:
 
 
 def _crossing(levels: Floats, times: Floats, level: float) -> float:
-    return float(times[min(int(np.searchsorted(levels, level)), len(times) - 1)])
+    return float(times.take(np.searchsorted(levels, level), mode="clip"))

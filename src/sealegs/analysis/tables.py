@@ -83,7 +83,7 @@ def resolution_note(resolution: int) -> str:
 
 def _six_metrics(study: "Study") -> Table:
     columns = [_metric_column(study, METRICS[name]) for name in SIX_METRICS]
-    bounds = {digest.upper_bound for digest in study.digests} - {None}
+    bounds = {each.upper_bound for each in study.digests if each.upper_bound is not None}
     yardsticks = [f"Upper bound: {', '.join(f'{b:g}' for b in sorted(bounds))}."] if bounds else []
     horizon = "the rest of the run"
     if study.scoring.protocol == "sustained":

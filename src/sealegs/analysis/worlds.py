@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import takewhile
 from typing import TypeVar
 
-from sealegs.analysis.digest import Digest
+from sealegs.analysis.digest import Digest, SegmentDigest
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -40,6 +40,13 @@ def share_a_schedule(digests: Sequence[Digest]) -> bool:
     """Whether the runs followed one schedule, as far as each of them got."""
     longest = max(digests, key=lambda digest: digest.end_step)
     return all(_same_schedule(digest, longest) for digest in digests)
+
+
+def shared_segments(digests: Sequence[Digest]) -> list[SegmentDigest]:
+    """The longest run's segments, if every run shifted on the same steps. Otherwise none."""
+    parts = max(digests, key=lambda digest: digest.end_step).segments
+    pairs = (pair for digest in digests for pair in zip(digest.segments, parts, strict=False))
+    return parts if all(own.step == part.step for own, part in pairs) else []
 
 
 def _same_schedule(digest: Digest, longer: Digest) -> bool:
