@@ -1,1 +1,6 @@
 """The environments that Sealegs adds to Gymnasium's registry when it is imported."""
+
+import gymnasium
+
+gymnasium.register("sealegs/Outbound-v0", "sealegs.envs.operations.faces:outbound")
+gymnasium.register("sealegs/Inbound-v0", "sealegs.envs.operations.faces:inbound")
