@@ -23,7 +23,12 @@ from sealegs.checkpoint.options import (
     StateDictFormat,
 )
 from sealegs.checkpoint.random_state import GlobalRNGState
-from sealegs.checkpoint.rotation import CheckpointBest, CheckpointMetricMode, CheckpointRotation
+from sealegs.checkpoint.rotation import (
+    CheckpointBest,
+    CheckpointMetricMode,
+    CheckpointRotation,
+    resolve_checkpoint_path,
+)
 from sealegs.checkpoint.signals import StopOnSignal
 
 __all__ = [
@@ -45,4 +50,5 @@ __all__ = [
     "StateDictCheckpointAdapter",
     "StateDictFormat",
     "StopOnSignal",
+    "resolve_checkpoint_path",
 ]

@@ -1,6 +1,7 @@
 """A set of named objects that are saved together and restored separately."""
 
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, Self
@@ -10,6 +11,7 @@ from sealegs.checkpoint.adapters import CheckpointAdapter, default_adapter
 from sealegs.checkpoint.component import Component
 from sealegs.checkpoint.errors import CheckpointError
 from sealegs.checkpoint.manifest import MIGRATIONS, Manifest
+from sealegs.checkpoint.opening import read_from
 from sealegs.checkpoint.options import (
     ArchiveCompression,
     CheckpointFormat,
@@ -21,8 +23,8 @@ from sealegs.checkpoint.options import (
     check_choice,
     local_path,
 )
-from sealegs.checkpoint.stored import opened
-from sealegs.errors import InputError, describe, suggest
+from sealegs.checkpoint.stored import Stored
+from sealegs.errors import InputError, suggest
 
 _REQUIRED: Any = object()
 
@@ -144,8 +146,8 @@ class Checkpoint:
         check_choice("strict", strictness, CheckpointStrictness)
         selected = self._select(components, component_options)
         options = ReadOptions(map_location, tensor_load_kwargs or {}, allow_modules)
-        with opened(local_path(path)) as stored:
-            return loading.load(stored, selected, options, strictness)
+        restore = partial(loading.load, components=selected, options=options, strict=strictness)
+        return read_from(local_path(path), restore, options)
 
     @classmethod
     def read_component(
@@ -160,37 +162,25 @@ class Checkpoint:
     ) -> Any:
         """One component's state dict or plain value, with no live object to restore."""
         options = ReadOptions(map_location, tensor_load_kwargs or {}, allow_modules, stand_ins=True)
-        with opened(local_path(path)) as stored:
-            if name not in stored.records:
-                if default is _REQUIRED:
-                    raise KeyError(f"{path} has no {name!r}. {suggest(name, stored.records)}")
-                return default
-            if not stored.holds_value(name):
-                record = stored.records[name]
-                raise CheckpointError(
-                    f"{name!r} in {path} was saved by version {record.adapter_version} of the "
-                    f"adapter {record.adapter!r}, and needs a live object. Use `load`."
-                )
-            try:
-                return stored.read(name, None, options)
-            except CheckpointError:
-                raise
-            except Exception as error:
-                raise CheckpointError(
-                    f"Cannot read {name!r} in {path}: {describe(error)}"
-                ) from error
+
+        def read(stored: Stored) -> Any:
+            if name in stored.records:
+                return stored.read_alone(name, options)
+            if default is _REQUIRED:
+                raise KeyError(f"{path} has no {name!r}. {suggest(name, stored.records)}")
+            return default
+
+        return read_from(local_path(path), read, options)
 
     @classmethod
     def manifest(cls, path: PathLike) -> Manifest:
         """The manifest, checked and migrated to the present version. No payload is opened."""
-        with opened(local_path(path)) as stored:
-            return stored.manifest
+        return read_from(local_path(path), lambda stored: stored.manifest)
 
     @classmethod
     def verify(cls, path: PathLike) -> None:
         """Read every file, and raise `DamagedCheckpointError` unless each is as it was saved."""
-        with opened(local_path(path)) as stored:
-            stored.verify()
+        read_from(local_path(path), lambda stored: stored.verify())
 
     @classmethod
     def is_checkpoint(cls, path: PathLike) -> bool:

@@ -10,8 +10,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-WRITEBACK_BYTES = 8 << 20
-
 _held: set[tuple[int, int, Path]] = set()
 
 
@@ -44,17 +42,11 @@ def make_directories(directory: Path) -> None:
         sync(directory.parent, directory=True)
 
 
-class Writeback:
-    """Sends a growing file to the disk as it is written, so that fsync has little left to do."""
-
-    def __init__(self) -> None:
-        self._sent = 0
-
-    def __call__(self, file: IO[bytes], size: int) -> None:
-        if size - self._sent >= WRITEBACK_BYTES and sys.platform == "linux":
-            # On pages that are still dirty this starts the write, and evicts nothing.
-            os.posix_fadvise(file.fileno(), self._sent, size - self._sent, os.POSIX_FADV_DONTNEED)
-            self._sent = size
+def start_writing(file: IO[bytes], start: int, stop: int) -> None:
+    """Send part of a growing file to the disk without waiting, so that fsync has little to do."""
+    if sys.platform == "linux":
+        # On pages that are still dirty this starts the write, and evicts nothing.
+        os.posix_fadvise(file.fileno(), start, stop - start, os.POSIX_FADV_DONTNEED)
 
 
 @contextmanager

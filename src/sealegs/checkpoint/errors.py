@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sealegs.errors import SealegsError
+from sealegs.errors import SealegsError, describe
 
 if TYPE_CHECKING:
     from sealegs.checkpoint.options import CheckpointLoadResult
@@ -34,6 +34,12 @@ class CheckpointNotFoundError(CheckpointError, FileNotFoundError):
 
 def damaged(path: Path, problem: str) -> DamagedCheckpointError:
     return DamagedCheckpointError(f"The checkpoint {path} is damaged: {problem}.")
+
+
+def reason(error: Exception) -> str:
+    """Why a component failed, as a clause. Our own complaints about data are `ValueError`s."""
+    own = type(error) is ValueError or isinstance(error, SealegsError)
+    return (str(error) if own else describe(error)).strip().removesuffix(".")
 
 
 _REMEDIES = {

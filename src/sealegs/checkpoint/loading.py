@@ -16,7 +16,7 @@ from sealegs.checkpoint.adapters import (
     streams,
 )
 from sealegs.checkpoint.component import Component
-from sealegs.checkpoint.errors import CheckpointError, DamagedCheckpointError
+from sealegs.checkpoint.errors import CheckpointError, DamagedCheckpointError, reason
 from sealegs.checkpoint.options import CheckpointLoadResult, CheckpointStrictness, ReadOptions
 from sealegs.checkpoint.stored import Stored
 from sealegs.checkpoint.values.in_place import Undo
@@ -67,7 +67,7 @@ def load(
         raise CheckpointError(_problems(result), result)
 
     def fail(component: Component, error: Exception) -> None:
-        result.incompatible[component.name] = _reason(error)
+        result.incompatible[component.name] = reason(error)
         if strict == "error":
             raise CheckpointError(_problems(result), result) from error
 
@@ -173,11 +173,6 @@ def _roll_back(pending: _Pending) -> None:
         except Exception as error:
             name = pending.component.name
             _log.warning("%r refused its own earlier state: %s", name, describe(error))
-
-
-def _reason(error: Exception) -> str:
-    plain = type(error) is ValueError or isinstance(error, CheckpointError)
-    return (str(error) if plain else describe(error)).strip().removesuffix(".")
 
 
 def _problems(result: CheckpointLoadResult) -> str:

@@ -75,15 +75,8 @@ def checksum(manifest: Manifest) -> str:
 
 def read_json(container: Container) -> Manifest:
     """The manifest as it stands, with nothing checked yet."""
-    with container.source("", {FILE_NAME: None}).open(FILE_NAME) as reader:
-        too_large = reader.remaining > MAX_MANIFEST_BYTES
-        text = b"" if too_large else reader.read(reader.remaining)
-    if too_large:
-        raise damaged(container.path, f"{FILE_NAME} is over {MAX_MANIFEST_BYTES >> 20} MiB")
-    try:
-        manifest = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise damaged(container.path, f"{FILE_NAME} is not JSON ({error})") from error
+    source = container.source("", {FILE_NAME: None})
+    manifest = source.read_json(FILE_NAME, max_bytes=MAX_MANIFEST_BYTES)
     if not isinstance(manifest, dict):
         raise damaged(container.path, f"{FILE_NAME} is not a JSON object")
     return manifest
@@ -172,7 +165,9 @@ def metric_of(metadata: Mapping[str, Any], key: str) -> float | None:
     value = metadata.get(key)
     while isinstance(value, list) and len(value) == 1:
         value = value[0]
-    return value if type(value) in (int, float) and math.isfinite(value) else None  # type: ignore[arg-type]
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    return value if math.isfinite(value) else None
 
 
 def running_versions() -> dict[str, str]:

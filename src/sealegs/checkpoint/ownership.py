@@ -18,6 +18,7 @@ ARCHIVE_MARK = "sealegs-checkpoint"
 _ZIP_NAME_OFFSET = 30
 _GENERATION = re.compile(r"components-[0-9a-f]{16}")
 _LEFTOVER = re.compile(r"\.(.+)\.sealegs-[0-9a-f]{16}", re.DOTALL)
+_FILE_BROWSER_LITTER = (".DS_Store", "Thumbs.db")
 _LONGEST_STEM = 220  # bytes, which leaves room for the rest within a file name's 255
 
 
@@ -32,6 +33,10 @@ def generation_name(checkpoint_id: object) -> str:
 
 def generations(directory: Path) -> list[Path]:
     return [path for path in directory.iterdir() if _GENERATION.fullmatch(path.name)]
+
+
+def contents(directory: Path) -> set[Path]:
+    return {path for path in directory.iterdir() if path.name not in _FILE_BROWSER_LITTER}
 
 
 def scratch_beside(path: Path) -> Path:
@@ -85,7 +90,7 @@ def remove(path: Path) -> None:
         path.unlink()
         return
     own = [path / manifest.FILE_NAME, *generations(path)]
-    if set(path.iterdir()) <= set(own):
+    if contents(path) <= set(own):
         disk.discard(path.rename(scratch_beside(path)))
         return
     own[0].unlink(missing_ok=True)

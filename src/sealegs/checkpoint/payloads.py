@@ -3,6 +3,8 @@
 import io
 import json
 import math
+import pickle
+import re
 import zipfile
 from pathlib import Path
 from typing import IO, Any, cast
@@ -28,8 +30,7 @@ VALUE_ARRAYS = "arrays.safetensors"
 
 def write_state(state: Any, sink: Sink, payload_format: StateDictFormat, *, deflate: bool) -> None:
     if payload_format == "torch":
-        with sink.create(TORCH) as file:
-            torch_values.library().save(state, file)
+        _write_torch(state, sink)
         return
     tree, table = encode(state)
     if payload_format == "consolidated":
@@ -49,6 +50,16 @@ def write_state(state: Any, sink: Sink, payload_format: StateDictFormat, *, defl
                 _write_npy(entry, array)
 
 
+def _write_torch(state: Any, sink: Sink) -> None:
+    with sink.create(TORCH) as file:
+        try:
+            torch_values.library().save(state, file)
+        except RuntimeError as error:  # PyTorch reports a full disk as a fault in its ZIP writer
+            if isinstance(error.__context__, OSError):
+                raise error.__context__ from None
+            raise
+
+
 def write_value(value: Any, sink: Sink) -> None:
     """A plain value, as JSON that a person can read, and its arrays if it has any."""
     tree, table = encode(value)
@@ -60,46 +71,62 @@ def write_value(value: Any, sink: Sink) -> None:
 
 def read(source: Source, like: Any, options: ReadOptions) -> Any:
     if TORCH in source.files:
-        return read_torch(io.BytesIO(source.read(TORCH)), options)
+        return read_torch(source, TORCH, options)
     arrays: dict[str, Array] = {}
     if CONSOLIDATED in source.files:
         with source.open(CONSOLIDATED) as file:
             arrays, metadata = safetensors_file.read(file)
         tree = json.loads(metadata["structure"])
     elif STRUCTURE in source.files:
-        document = json.loads(source.read(STRUCTURE))
+        document = source.read_json(STRUCTURE)
         tree, npys = document["structure"], _npy_files(source)
         for index, name in enumerate(document["arrays"]):
             with npys.open(_npy_name(index)) as file:
                 arrays[name] = _read_npy(file)
     else:
-        tree = json.loads(source.read(VALUE))
+        tree = source.read_json(VALUE)
         if VALUE_ARRAYS in source.files:
             with source.open(VALUE_ARRAYS) as file:
                 arrays, _ = safetensors_file.read(file)
     return decode(tree, arrays, like, options)
 
 
-def read_torch(file: IO[bytes], options: ReadOptions) -> Any:
+def read_torch(source: Source, name: str, options: ReadOptions) -> Any:
+    data = source.read(name)
+    entries = _entries(data, source.checkpoint)
+    if source.files[name] is None:
+        entries.verify()  # with no checksum of ours, there are still the ZIP's CRCs
+    return load_torch(io.BytesIO(data), options)
+
+
+def load_torch(file: IO[bytes], options: ReadOptions) -> Any:
     """A `torch.save` file, with `weights_only` unless the caller says otherwise."""
-    if zipfile.is_zipfile(file):
-        open_zip(file, Path(getattr(file, "name", TORCH)))
-    file.seek(0)
-    arguments = {"weights_only": True, "map_location": options.map_location}
-    # A mapped tensor would stay tied to the file.
-    return torch_values.library().load(
-        file, **arguments | {**options.tensor_load_kwargs, "mmap": False}
-    )
+    arguments = {"weights_only": True, **options.tensor_load_kwargs}
+    arguments["mmap"] = False  # a mapped tensor would stay tied to the file
+    if options.map_location is not None:
+        arguments["map_location"] = options.map_location
+    try:
+        return torch_values.library().load(file, **arguments)
+    except pickle.UnpicklingError as error:
+        named = re.search(r"GLOBAL (\S+)", str(error))
+        raise ValueError(
+            f"it holds a pickle that would run {named[1] if named else 'code'}. If you trust the "
+            "file, pass tensor_load_kwargs={'weights_only': False}"
+        ) from error
 
 
 def unzipped(source: Source, name: str) -> Source:
     """The entries of a ZIP file that is itself one of a component's files."""
-    archive = open_zip(io.BytesIO(source.read(name)), Path(name))
+    return _entries(source.read(name), source.checkpoint)
+
+
+def _entries(data: bytes, checkpoint: Path) -> Source:
+    archive = open_zip(io.BytesIO(data), checkpoint)
 
     def open_entry(entry: str) -> tuple[IO[bytes], int]:
         return archive.open(entry), archive.getinfo(entry).file_size
 
-    return Source(Path(name), "", dict.fromkeys(archive.namelist()), open_entry)
+    return Source(checkpoint, "", dict.fromkeys(archive.namelist()), open_entry)
 
 
 def _npy_files(source: Source) -> Source:

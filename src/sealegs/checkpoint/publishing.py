@@ -1,11 +1,8 @@
-"""Putting a new checkpoint in place. Each way does so with one rename, after everything is on disk.
+"""Putting a new checkpoint in place with one rename, once all of it is on the disk.
 
-| At the path          | Written                       | The rename                       |
-|----------------------|-------------------------------|----------------------------------|
-| nothing, or archive  | beside it, under a hidden name| the whole directory or archive   |
-| a directory          | inside it, in a new generation| the manifest, which names the new|
-
-So at every instant the path holds the old checkpoint or the new one, on any file system.
+A new directory, or any archive, is written under a hidden name and renamed as a whole. No portable
+call swaps two directories, so an existing one is given a second generation of components, and the
+rename is that of the manifest. At every instant the path holds the old checkpoint or the new one.
 """
 
 import shutil
@@ -19,7 +16,7 @@ from sealegs.checkpoint import disk, manifest, ownership
 from sealegs.checkpoint.containers import Container, expands_too_far
 from sealegs.checkpoint.errors import CheckpointError
 from sealegs.checkpoint.options import ArchiveCompression, CheckpointFormat
-from sealegs.checkpoint.streams import CHUNK_BYTES, Sink, create_file
+from sealegs.checkpoint.streams import CHUNK_BYTES, Sink
 
 
 class Draft(Protocol):
@@ -54,10 +51,7 @@ def publish(
             if container == "archive":
                 _write_archive(stage, compression, fill).replace(path)
             else:
-                text = fill(_DirectoryDraft(stage), checkpoint_id := ownership.new_id())
-                (stage / ownership.generation_name(checkpoint_id)).mkdir(exist_ok=True)
-                (stage / manifest.FILE_NAME).write_bytes(text)
-                disk.sync_tree(stage)
+                _write_generation(stage, ownership.new_id(), stage, fill)
                 stage.rename(path)
             disk.sync(path.parent, directory=True)
 
@@ -65,7 +59,7 @@ def publish(
 def _refuse_to_replace(path: Path, container: CheckpointFormat) -> None:
     if not path.exists():
         return
-    if not (ownership.is_ours(path) or (path.is_dir() and not any(path.iterdir()))):
+    if not (ownership.is_ours(path) or (path.is_dir() and not ownership.contents(path))):
         raise CheckpointError(
             f"{path} exists and is not a checkpoint that Sealegs wrote, so it is not replaced. "
             "Save to a new path."
@@ -92,19 +86,14 @@ def _replace_manifest(path: Path, fill: Fill) -> None:
     def published() -> Path:
         return path / ownership.generation_name(ownership.stated(path).get("checkpoint_id"))
 
-    def keep_only(generation: Path) -> None:
-        for other in ownership.generations(path):
-            if other != generation:
-                disk.discard(other)
-
-    if len(ownership.generations(path)) > 1 and (old := published()).is_dir():
-        keep_only(old)  # a killed save's files may be what fills the disk
+    older = ownership.generations(path)
+    if len(older) > 1 and (in_use := published()) in older:
+        for abandoned in set(older) - {in_use}:  # a killed save's files may be what fills the disk
+            disk.discard(abandoned)
     checkpoint_id = ownership.new_id()
     new = path / ownership.generation_name(checkpoint_id)
     try:
-        new.mkdir()
-        (new / manifest.FILE_NAME).write_bytes(fill(_DirectoryDraft(path), checkpoint_id))
-        disk.sync_tree(new)
+        _write_generation(path, checkpoint_id, new, fill)
         disk.sync(path, directory=True)
         (new / manifest.FILE_NAME).replace(path / manifest.FILE_NAME)
     except BaseException:
@@ -113,7 +102,19 @@ def _replace_manifest(path: Path, fill: Fill) -> None:
             disk.discard(new)
         raise
     disk.sync(path, directory=True)
-    keep_only(new)
+    for generation in older:
+        disk.discard(generation)
+
+
+def _write_generation(root: Path, checkpoint_id: str, unpublished: Path, fill: Fill) -> None:
+    """Write components below `root` and their manifest in `unpublished`, and flush the latter."""
+    (root / ownership.generation_name(checkpoint_id)).mkdir()
+    # Opened first and looked for afterwards: a save that no lock keeps out (from a signal handler,
+    # or over NFS) may clear these files away, and then the rest must not be published.
+    with (unpublished / manifest.FILE_NAME).open("wb") as file:
+        file.write(fill(_DirectoryDraft(root), checkpoint_id))
+    (unpublished / manifest.FILE_NAME).stat()
+    disk.sync_tree(unpublished)
 
 
 def _write_archive(stage: Path, compression: ArchiveCompression, fill: Fill) -> Path:
@@ -144,7 +145,7 @@ class _DirectoryDraft:
         self.root = root
 
     def sink(self, folder: str) -> Sink:
-        return Sink(lambda name: create_file(self.root / folder / name), disk.Writeback())
+        return Sink.into(self.root / folder)
 
     def adopt(self, folder: str) -> Sink:
         sink = self.sink(folder)

@@ -166,7 +166,7 @@ class CheckpointRotation:
             return ()
         readable = _readable(paths)
         by_step = {self._step(path): path for path in readable}
-        if just_saved is not None:
+        if just_saved is not None and just_saved in readable:
             by_step[self._step(just_saved)] = just_saved
         steps = sorted(by_step)[-self.keep_last :]
         best = self._best_of({path: readable[path] for path in by_step.values()})
@@ -202,6 +202,17 @@ class CheckpointRotation:
         ownership.discard_leftovers(
             self.directory, lambda name: bool(self._pattern.fullmatch(name))
         )
+
+
+def resolve_checkpoint_path(path: PathLike, *, prefix: str = "checkpoint") -> Path:
+    """`path` if it is a checkpoint, or else the latest one of the rotation in that directory."""
+    given = local_path(path)
+    if given.is_dir() and (
+        latest := CheckpointRotation(given, keep_last=1, prefix=prefix).latest()
+    ):
+        return latest
+    Checkpoint.manifest(given)  # says why, if it is not one
+    return given
 
 
 def _readable(paths: Collection[Path]) -> dict[Path, Mapping[str, Any]]:

@@ -1,29 +1,21 @@
 """A checkpoint on disk, opened for reading."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
-from sealegs.checkpoint import manifest, ownership, payloads
+from sealegs.checkpoint import manifest, payloads
 from sealegs.checkpoint.adapters import (
     CheckpointAdapter,
     JSONCheckpointAdapter,
     StateDictCheckpointAdapter,
 )
 from sealegs.checkpoint.containers import Container
-from sealegs.checkpoint.errors import (
-    CheckpointNotFoundError,
-    DamagedCheckpointError,
-    damaged,
-    explained,
-)
+from sealegs.checkpoint.errors import CheckpointError, reason
 from sealegs.checkpoint.options import ReadOptions
 from sealegs.checkpoint.streams import Source
 
 
 class Stored:
-    """One of our own checkpoints. Its manifest is checked, and no payload has been opened."""
+    """Its manifest has been checked, and no payload has been opened."""
 
     def __init__(self, container: Container, document: manifest.Manifest) -> None:
         self.path = container.path
@@ -46,47 +38,35 @@ class Stored:
             )
         return None
 
-    def holds_value(self, name: str) -> bool:
-        """Whether `read` works: the other components mean nothing without their live object."""
-        adapters = (StateDictCheckpointAdapter(), JSONCheckpointAdapter())
-        return any(self.mismatch(name, adapter) is None for adapter in adapters)
-
     def read(self, name: str, like: Any, options: ReadOptions) -> Any:
+        """A state dict or a plain value. `like` is the live one that it will replace."""
         return payloads.read(self.source(name), like, options)
+
+    def read_alone(self, name: str, options: ReadOptions) -> Any:
+        """The same with no live object, which other adapters' components cannot do without."""
+        if not self._holds_value(name):
+            record = self.records[name]
+            raise CheckpointError(
+                f"{name!r} in {self.path} was saved by version {record.adapter_version} of the "
+                f"adapter {record.adapter!r}, and needs a live object. Use `load`."
+            )
+        try:
+            return self.read(name, None, options)
+        except CheckpointError:
+            raise
+        except Exception as error:
+            problem = reason(error)
+            raise CheckpointError(f"Cannot read {name!r} in {self.path}: {problem}.") from error
 
     def verify(self) -> None:
         for name in self.records:
             self.source(name).verify()
 
+    def read_every_value(self) -> None:
+        """The nearest that a format without checksums comes to being verified."""
+        for name in filter(self._holds_value, self.records):
+            self.read_alone(name, ReadOptions(map_location="cpu"))
 
-@contextmanager
-def opened(path: Path) -> Iterator[Stored]:
-    with explained("read", path):
-        if not (path.is_dir() or path.is_file()):
-            raise CheckpointNotFoundError(f"There is no checkpoint at {path}.")
-        with _container(path) as container:
-            yield _identify(container)
-
-
-def _container(path: Path) -> Container:
-    try:
-        return Container(path)
-    except DamagedCheckpointError:
-        if ownership.is_ours(path):
-            raise
-        raise CheckpointNotFoundError(f"{path} is not a checkpoint.") from None
-
-
-def _identify(container: Container) -> Stored:
-    path = container.path
-    try:
-        document = manifest.read_json(container)
-    except DamagedCheckpointError:
-        if ownership.is_ours(path):
-            raise
-        document = {}
-    if document.get("format") == manifest.FORMAT:
-        return Stored(container, manifest.current(document, path))
-    if ownership.is_ours(path):
-        raise damaged(path, f"{manifest.FILE_NAME} names the format {document.get('format')!r}")
-    raise CheckpointNotFoundError(f"{path} is not a checkpoint.")
+    def _holds_value(self, name: str) -> bool:
+        adapters = (StateDictCheckpointAdapter(), JSONCheckpointAdapter())
+        return any(self.mismatch(name, adapter) is None for adapter in adapters)

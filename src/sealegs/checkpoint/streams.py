@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import io
+import json
+import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
@@ -11,10 +14,13 @@ from typing import IO, Any, NamedTuple
 
 import xxhash
 
-from sealegs.checkpoint.errors import damaged
+from sealegs.checkpoint import disk
+from sealegs.checkpoint.errors import DamagedCheckpointError, damaged
 
 CHUNK_BYTES = 1 << 19
 """Small enough that a chunk is still in the processor's cache for its second use."""
+
+WRITEBACK_BYTES = 8 << 20
 
 Opener = Callable[[str], AbstractContextManager[IO[bytes]]]
 
@@ -25,9 +31,10 @@ class Fingerprint(NamedTuple):
 
 
 class Writer:
-    def __init__(self, file: IO[bytes], written: Callable[[IO[bytes], int], None]) -> None:
+    def __init__(self, file: IO[bytes]) -> None:
         self._file = file
-        self._written = written
+        self._is_on_disk = isinstance(file, io.BufferedWriter)  # as opposed to in an archive
+        self._sent = 0
         self._hash = xxhash.xxh3_128()
         self._size = 0
 
@@ -39,7 +46,9 @@ class Writer:
             self._hash.update(chunk)
             self._file.write(chunk)
             self._size += len(chunk)
-            self._written(self._file, self._size)
+            if self._is_on_disk and self._size - self._sent >= WRITEBACK_BYTES:
+                disk.start_writing(self._file, self._sent, self._size)
+                self._sent = self._size
         return len(view)
 
     def flush(self) -> None:
@@ -66,7 +75,7 @@ class Reader:
             self._hash.update(chunk)
             self.remaining -= len(chunk)
 
-    def read(self, size: int) -> bytes:
+    def read(self, size: int = sys.maxsize) -> bytes:
         """Up to `size` bytes. A size that a file made up allocates no more than the file holds."""
         wanted = min(size, self.remaining)
         data: bytes = self._file.read(wanted)
@@ -75,6 +84,13 @@ class Reader:
         self._hash.update(data)
         self.remaining -= wanted
         return data
+
+    def skip_to(self, offset: int) -> None:
+        """Go to a place in a file that has no checksum."""
+        if not 0 <= offset <= self._size:
+            raise EOFError("it ends early")
+        self._file.seek(offset)
+        self.remaining = self._size - offset
 
     def fingerprint(self) -> Fingerprint:
         while self.read(CHUNK_BYTES):
@@ -85,11 +101,8 @@ class Reader:
 class Sink:
     """Where one component's files are written. `files` is its part of the manifest."""
 
-    def __init__(
-        self, create: Opener, written: Callable[[IO[bytes], int], None] = lambda *_: None
-    ) -> None:
+    def __init__(self, create: Opener) -> None:
         self._create = create
-        self._written = written
         self.files: dict[str, Fingerprint] = {}
 
     @classmethod
@@ -99,7 +112,7 @@ class Sink:
     @contextmanager
     def create(self, name: str) -> Iterator[Writer]:
         with self._create(name) as file:
-            writer = Writer(file, self._written)
+            writer = Writer(file)
             yield writer
         self.files[name] = writer.fingerprint()
 
@@ -119,23 +132,23 @@ class Source:
         open_file: Callable[[str], tuple[IO[bytes], int]],
     ) -> None:
         self.files = files
-        self._checkpoint = checkpoint
+        self.checkpoint = checkpoint
         self._folder = folder
         self._open_file = open_file
 
     @contextmanager
     def open(self, name: str) -> Iterator[Reader]:
         """Read a file. What was read may be trusted once the block has ended."""
-        member = f"{self._folder}/{name}" if self._folder else name
+        member = self._member(name)
         if name not in self.files:
-            raise damaged(self._checkpoint, f"{member} is missing")
+            raise self.damaged(f"{member} is missing")
         expected = self.files[name]
         try:
             file, size = self._open_file(member)
             with file:
                 if expected and size != expected.bytes:
                     problem = f"{member} has {size:,} bytes, and {expected.bytes:,} were saved"
-                    raise damaged(self._checkpoint, problem)
+                    raise self.damaged(problem)
                 reader = Reader(file, size)
                 try:
                     yield reader
@@ -145,16 +158,26 @@ class Source:
                     raise
                 self._check(member, reader, expected)
         except (EOFError, zipfile.BadZipFile, zlib.error) as error:
-            raise damaged(self._checkpoint, f"{member} cannot be read: {error}") from error
+            raise self.damaged(f"{member} cannot be read: {error}") from error
 
     def read(self, name: str) -> bytes:
         with self.open(name) as reader:
-            return reader.read(reader.remaining)
+            return reader.read()
+
+    def read_json(self, name: str, *, max_bytes: int | None = None) -> Any:
+        with self.open(name) as reader:
+            if max_bytes is not None and reader.remaining > max_bytes:
+                raise self.damaged(f"{self._member(name)} is over {max_bytes >> 20} MiB")
+            text = reader.read()
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise self.damaged(f"{self._member(name)} is not JSON ({error})") from error
 
     def verify(self) -> None:
         for name in self.files:
-            with self.open(name):
-                pass
+            with self.open(name) as reader:
+                reader.fingerprint()  # read to its end, a ZIP entry checks its own CRC as well
 
     def copy_to(self, directory: Path) -> None:
         for name in self.files:
@@ -162,9 +185,15 @@ class Source:
                 while chunk := reader.read(CHUNK_BYTES):
                     copy.write(chunk)
 
+    def damaged(self, problem: str) -> DamagedCheckpointError:
+        return damaged(self.checkpoint, problem)
+
+    def _member(self, name: str) -> str:
+        return f"{self._folder}/{name}" if self._folder else name
+
     def _check(self, member: str, reader: Reader, expected: Fingerprint | None) -> None:
-        if reader.fingerprint() != expected and expected is not None:
-            raise damaged(self._checkpoint, f"{member} does not match its checksum")
+        if expected is not None and reader.fingerprint() != expected:
+            raise self.damaged(f"{member} does not match its checksum")
 
 
 def create_file(path: Path) -> IO[bytes]:

@@ -32,7 +32,7 @@ NATIVE = {
 }
 """The dtypes that NumPy and safetensors share, with safetensors' names for them."""
 
-CARRIED = {
+CARRIED: dict[str, tuple[str, np.dtype[Any]]] = {
     "bfloat16": ("BF16", np.dtype("uint16")),
     "float8_e4m3fn": ("F8_E4M3", np.dtype("uint8")),
     "float8_e5m2": ("F8_E5M2", np.dtype("uint8")),
@@ -101,6 +101,7 @@ def _describe(dtype: np.dtype[Any]) -> Any:
         "names": dtype.names,
         "formats": [_describe(field[0]) for field in fields],
         "offsets": [field[1] for field in fields],
+        "titles": [field[2] if len(field) > 2 else None for field in fields],
         "itemsize": dtype.itemsize,
     }
 

@@ -31,8 +31,10 @@ class Classes:
         self._live = live
         self._options = options
 
-    def trusted(self, name: str) -> Any:
+    def trusted(self, name: str, like: Any) -> Any:
         """A class that may be instantiated: one in the live value, or from an allowed module."""
+        if name_of(type(like)) == name:  # first, as two classes can have one name
+            return type(like)
         if name in self._in_live_value:
             return self._in_live_value[name]
         module = name.partition(":")[0]
@@ -42,9 +44,9 @@ class Classes:
         found = _imported(name)
         return found if found is not None and self._options.allows(found.__module__) else None
 
-    def known(self, name: str) -> Any:
+    def known(self, name: str, like: Any) -> Any:
         """Also any class that is imported already. For uses that call none of its code."""
-        return _imported(name) or self.trusted(name)
+        return self.trusted(name, like) or _imported(name)
 
     @cached_property
     def _in_live_value(self) -> dict[str, type]:

@@ -133,12 +133,12 @@ class _Decoder:
             if node["metadata"] is not None:
                 ordered._metadata = self.decode(node["metadata"])
             return ordered
-        cls = self._classes.trusted(node["class"])
+        cls = self._classes.trusted(node["class"], like)
         return cls(entries) if cls and issubclass(cls, Mapping) else entries
 
-    def _enum(self, node: Node, _like: Any) -> Any:
-        value, cls = self.decode(node["value"]), self._classes.known(node["class"])
-        if cls and issubclass(cls, enum.Enum):
+    def _enum(self, node: Node, like: Any) -> Any:
+        value, cls = self.decode(node["value"]), self._classes.known(node["class"], like)
+        if cls is not None and issubclass(cls, enum.Enum):
             for member in cls.__members__.values():
                 if member.value == value:
                     return member
@@ -150,7 +150,7 @@ class _Decoder:
     def _namedtuple(self, node: Node, like: Any) -> Any:
         live = dict(zip(like._fields, like, strict=False)) if hasattr(like, "_fields") else None
         fields = self.decode(node["fields"], live)
-        cls = self._classes.known(node["class"])
+        cls = self._classes.known(node["class"], like)
         if not (cls and issubclass(cls, tuple)):
             cls = _look_alike(node["class"].replace(":", ".").rpartition(".")[2], tuple(fields))
         _require_same(node["class"], list(fields), list(cls._fields))
@@ -159,7 +159,7 @@ class _Decoder:
     def _dataclass(self, node: Node, like: Any) -> Any:
         live = fields_of(like) if is_dataclass_instance(like) else None
         fields = self.decode(node["fields"], live)
-        cls = self._classes.trusted(node["class"])
+        cls = self._classes.trusted(node["class"], like)
         if not (isinstance(cls, type) and dataclasses.is_dataclass(cls)):
             return self._stand_in(f"a {node['class']}", fields)
         declared = [field.name for field in dataclasses.fields(cls) if field.init]

@@ -4,11 +4,11 @@ import copy
 import random
 from collections import deque
 from collections.abc import Callable, MutableMapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from sealegs.checkpoint.values import jax_values, torch_values
+from sealegs.checkpoint.values import torch_values
 from sealegs.checkpoint.values.classes import fields_of, is_dataclass_instance
 from sealegs.checkpoint.values.snapshots import copy_tensor
 
@@ -24,7 +24,6 @@ def restore(live: Any, saved: Any, undo: Undo) -> Any:
         _require(type(saved) is type(live), live, saved)
         _change(_set_generator, live, copy.deepcopy(live), saved, undo)
     elif torch_values.is_tensor(live):
-        saved = torch_values.library().as_tensor(saved) if _is_json(saved) else saved
         _require(torch_values.is_tensor(saved) and _same_layout(live, saved), live, saved)
         _change(_set_tensor, live, copy_tensor(live.detach()), saved, undo)
     elif isinstance(live, np.ndarray) and live.flags.writeable:
@@ -73,14 +72,8 @@ def _is_generator(value: object) -> bool:
     return isinstance(value, _GENERATORS) or torch_values.is_generator(value)
 
 
-def _is_json(value: object) -> bool:
-    return isinstance(value, list | int | float)
-
-
 def _is_mutable_dataclass(value: Any) -> bool:
-    if not is_dataclass_instance(value) or jax_values.is_array(value):
-        return False
-    return not value.__dataclass_params__.frozen
+    return is_dataclass_instance(value) and not value.__dataclass_params__.frozen
 
 
 def _same_layout(live: Any, saved: Any) -> bool:
@@ -137,7 +130,7 @@ def _set_generator(live: Any, source: Any) -> None:
         _set_generator(live.bit_generator, source.bit_generator)
     elif isinstance(live, np.random.BitGenerator):
         # Unlike assigning `state`, this also restores the seed sequence that `spawn` draws on.
-        live.__setstate__((source.state, source.seed_seq))
+        cast(Any, live).__setstate__((source.state, source.seed_seq))
     elif isinstance(live, np.random.RandomState):
         live.set_state(source.get_state(legacy=False))
     elif isinstance(live, random.Random):

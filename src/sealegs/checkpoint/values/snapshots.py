@@ -40,7 +40,10 @@ def _copy(value: Any) -> Any:
         return value
     if isinstance(value, tuple) and hasattr(value, "_fields"):
         return tuple.__new__(kind, map(_copy, value))
-    return copy.deepcopy(value)
+    try:
+        return copy.deepcopy(value)
+    except TypeError:  # a lock or an open file, which is better kept than lost
+        return value
 
 
 def copy_tensor(tensor: Any) -> Any:

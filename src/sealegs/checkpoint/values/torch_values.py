@@ -140,20 +140,24 @@ def from_bytes(memory: Array, dtype_name: str, shape: Any) -> Any:
     return torch.from_numpy(memory.reshape(-1)).view(dtype).reshape(shape)
 
 
-def place(tensor: Any, saved_device: str, map_location: Any) -> Any:
-    """Move a freshly read tensor as `torch.load` would."""
-    torch = library()
-    target = saved_device if map_location is None else map_location
+def target_device(storage: Any, saved_device: str, map_location: Any) -> Any:
+    """Where `torch.load` would put `storage`."""
     if isinstance(map_location, Mapping):
         targets = {str(source): device for source, device in map_location.items()}
-        target = targets.get(saved_device, saved_device)
-    elif callable(map_location):
-        storage = map_location(tensor.untyped_storage(), saved_device)
-        target = saved_device if storage is None else storage.device
+        return targets.get(saved_device, saved_device)
+    if callable(map_location):
+        moved = map_location(storage, saved_device)
+        return saved_device if moved is None else moved.device
+    return saved_device if map_location is None else map_location
+
+
+def place(tensor: Any, saved_device: str, map_location: Any) -> Any:
+    """Move a freshly read tensor to its device."""
+    target = target_device(tensor.untyped_storage(), saved_device, map_location)
     if target == "cpu":
         return tensor
     try:
-        return tensor.to(torch.device(target))
+        return tensor.to(library().device(target))
     except (RuntimeError, AssertionError) as error:
         raise ValueError(
             f"a tensor cannot be put on the device {target} ({error}). Pass map_location='cpu'"
