@@ -2,8 +2,8 @@
 
     python benchmarks/aggregate.py [--runs 100] [--steps 200000] [--directory DIR] [CASE ...]
 
-The traces are synthetic rows in the format of a CartPole run, 3.2 GB of them by default. They are
-read from the page cache. With --directory they are kept, and written only if they are absent.
+The traces are synthetic rows in the format of a CartPole run, 3.4 GB of them by default.
+With --directory they are kept, and written only if they are absent.
 """
 
 import argparse

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from sealegs.analysis.statistics import compare, estimate, interquartile_mean, plain_mean
+from sealegs.analysis.statistics import compare, estimate
 
 RANDOM = np.random.default_rng(0)
 TASKS = [RANDOM.normal(0, 1, 12), RANDOM.normal(100, 2, 9)]
@@ -12,16 +12,13 @@ def seeded(scores, first_seed=0):
     return {None: list(enumerate(scores, start=first_seed))}
 
 
-@pytest.mark.parametrize(
-    ("ours", "theirs"),
-    [(plain_mean, np.mean), (interquartile_mean, lambda x, axis: stats.trim_mean(x, 0.25, axis))],
-)
-def test_estimates_agree_with_scipys_stratified_bootstrap(ours, theirs):
+@pytest.mark.parametrize("interquartile", [False, True])
+def test_estimates_agree_with_scipys_stratified_bootstrap(interquartile):
     def pooled(*tasks, axis):
-        return theirs(np.concatenate(tasks, axis=axis), axis=axis)
+        return stats.trim_mean(np.concatenate(tasks, axis=axis), 0.25 * interquartile, axis)
 
     interval = stats.bootstrap(TASKS, pooled, method="percentile", rng=1).confidence_interval
-    found = estimate(TASKS, ours)
+    found = estimate(TASKS, interquartile=interquartile)
     assert found.value == pytest.approx(pooled(*TASKS, axis=0))
     assert (found.low, found.high) == pytest.approx(interval, abs=0.05)
     # Without strata, the distance between the tasks would make it about 40 wide.
@@ -29,13 +26,11 @@ def test_estimates_agree_with_scipys_stratified_bootstrap(ours, theirs):
 
 
 def test_an_interval_is_the_same_each_time_and_in_any_order_of_runs():
-    assert estimate([TASKS[0]], interquartile_mean) == estimate(
-        [TASKS[0][::-1]], interquartile_mean
-    )
+    assert estimate([TASKS[0]]) == estimate([TASKS[0][::-1]])
 
 
 def test_one_seed_gets_no_interval_even_over_several_tasks():
-    found = estimate([np.array([1.0]), np.array([3.0])], plain_mean)
+    found = estimate([np.array([1.0]), np.array([3.0])])
     assert (found.value, found.low, found.high) == (2, None, None)
 
 

@@ -50,7 +50,7 @@ def test_a_family_that_pools_tasks_is_flagged_and_each_task_has_its_own_referenc
     for task, level in (("small", 1), ("large", 100)):
         write_pair(tmp_path / task, task=task, level=level)
     study = aggregate(tmp_path)
-    assert "fast pools 2 tasks" in " ".join(study.cautions)
+    assert "(large, small) are pooled in fast, slow" in " ".join(study.cautions)
     assert study.shifts.filter(task="small")["reference_level"].max() < 2
 
 
@@ -130,6 +130,11 @@ def test_curves_and_updates_are_data_frames(tmp_path):
         assert (curves["high"] - curves["low"]).to_numpy() == pytest.approx(1)
 
 
+def test_with_many_shifts_a_curve_has_a_point_per_segment(tmp_path):
+    write_run(tmp_path, trace_of([(f"r{level}", [level - 1, level + 1]) for level in range(70)]))
+    assert aggregate(tmp_path).curves["mean"].to_list() == pytest.approx(range(70))
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -145,7 +150,19 @@ def test_a_bad_option_is_named(tmp_path, options, message):
         aggregate(write_pair(tmp_path), **options)
 
 
+def test_another_tools_traces_are_grouped_by_their_names(tmp_path, caplog):
+    for name in ("sac-seed0", "sac-seed1", "dqn_seed0"):
+        trace_of([("a", [1])]).select("step", "regime_id", "reward").write_ndjson(
+            tmp_path / f"{name}.jsonl"
+        )
+    (tmp_path / "log.jsonl").write_text('{"message": "started"}\n')
+    assert aggregate(tmp_path).families.select("family", "runs").rows() == [("dqn", 1), ("sac", 2)]
+    assert "log.jsonl: is not a trace" in caplog.text
+
+
 def test_a_folder_without_runs_is_refused(tmp_path):
+    with pytest.raises(InputError, match="absent: cannot be read: No such file"):
+        aggregate(tmp_path / "absent")
     with pytest.raises(InputError, match="holds no runs"):
         aggregate(tmp_path)
 

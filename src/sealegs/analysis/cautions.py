@@ -61,28 +61,33 @@ def _labels_only(digests: Sequence[Digest]) -> Iterator[str]:
 
 
 def _within_families(digests: Sequence[Digest]) -> Iterator[str]:
-    families = grouped((digest.run for digest in digests), lambda run: run.family)
-    for family, runs in families.items():
-        tasks = grouped(runs, lambda run: run.task)
-        if len(tasks) > 1:
-            names = listed(task or "(none)" for task in tasks)
-            yield (
-                f"{family} pools {len(tasks)} tasks ({names}): the task with the largest rewards "
-                "weighs most."
-            )
-        for own in tasks.values():
-            starts = [run.setting("algorithm", "params", "seed") for run in own]
-            if len(own) > 1 and starts[0] is not None and starts.count(starts[0]) == len(own):
-                yield (
-                    f"The initialisation of {family} never varied (algorithm.params.seed is always "
-                    f"{starts[0]}), so its intervals are too narrow. Write seed: ${{seed}} there."
-                )
-            seeds = Counter(run.seed for run in own if run.seed is not None)
-            if repeated := [seed for seed, count in seeds.items() if count > 1]:
-                yield (
-                    f"{family} has several runs of one seed ({listed(repeated)}), which may not be "
-                    "independent. If they are different arms, give each its own run.algorithm_id."
-                )
+    arms = grouped((digest.run for digest in digests), lambda run: (run.family, run.task))
+    tasks = Counter(family for family, _ in arms)
+    if pooled := [(family, task) for family, task in arms if tasks[family] > 1]:
+        yield (
+            f"Several tasks ({listed(task or 'none' for _, task in pooled)}) are pooled in "
+            f"{listed(family for family, _ in pooled)}: the task with the largest rewards weighs most."
+        )
+    if fixed := [family for (family, _), runs in arms.items() if _start_alike(runs)]:
+        yield (
+            f"The initialisation of {listed(fixed)} never varied, so the intervals leave out its "
+            "effect. Write seed: ${seed} in algorithm.params."
+        )
+    if repeated := [family for (family, _), runs in arms.items() if _repeat_a_seed(runs)]:
+        yield (
+            f"Some runs of {listed(repeated)} have the same seed, and may not be independent. "
+            "If they are different arms, give each its own run.algorithm_id."
+        )
+
+
+def _start_alike(runs: Sequence[Run]) -> bool:
+    seeds = [run.setting("algorithm", "params", "seed") for run in runs]
+    return seeds[0] is not None and 1 < seeds.count(seeds[0]) == len(seeds)
+
+
+def _repeat_a_seed(runs: Sequence[Run]) -> bool:
+    seeds = [run.seed for run in runs if run.seed is not None]
+    return len(set(seeds)) < len(seeds)
 
 
 def _between_runs(digests: Sequence[Digest]) -> Iterator[str]:

@@ -22,6 +22,7 @@ _PALETTE = (
 )
 _FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
 _INK, _FAINT = "#222222", "#666666"
+_FITTED = {"zero": False, "nice": False, "padding": 9}
 _NUMBERS = "format(datum.value, abs(datum.value) >= 1000 ? '~s' : '~g')"
 
 
@@ -140,7 +141,7 @@ def interval_grid(rows: pl.DataFrame, colors: Mapping[str, str], columns: int) -
 
     def x(field: str) -> alt.X:
         axis = {"tickCount": 4, "labelExpr": _NUMBERS, "labelFlush": False}
-        return alt.X(f"{field}:Q", title=None, scale={"zero": False, "padding": 8}, axis=axis)
+        return alt.X(f"{field}:Q", title=None, scale=_FITTED, axis=axis)
 
     layers = [
         base.mark_bar(height=13, opacity=0.35).encode(x=x("low"), x2="high:Q"),
@@ -218,9 +219,9 @@ def _curve_layers(
     )
 
     def y(field: str) -> alt.Y:
-        axis = {"tickCount": 4, "labelExpr": _NUMBERS, "labelFlush": True}
+        axis = {"tickCount": 5, "labelExpr": _NUMBERS}
         title = y_title and printable(y_title)
-        return alt.Y(f"{field}:Q", title=title, scale={"zero": False}, axis=axis)
+        return alt.Y(f"{field}:Q", title=title, scale=_FITTED, axis=axis)
 
     return [
         base.mark_area(opacity=0.18).encode(y=y("low"), y2="high:Q"),

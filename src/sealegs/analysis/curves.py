@@ -1,5 +1,6 @@
 """Curves over a family's runs, at a fixed number of points however long the runs are."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -13,6 +14,8 @@ from sealegs.analysis.worlds import grouped, shared_segments
 
 LIFETIME_POINTS = 200
 UPDATE_POINTS = 60
+MAX_DRAWN_SHIFTS = 24
+"""With more, the dips would hide the trend, so each point averages whole segments."""
 
 _SCHEMA = {
     "kind": pl.String,
@@ -83,11 +86,14 @@ def _averaged(
 
 
 def _span(curves: Sequence[Series], points: int, shifts: Sequence[int]) -> Floats:
-    """Even bins, with the nearest edge moved to each shift, so that none mixes two regimes."""
+    """Bins that do not mix the end of one segment with the start of the next."""
     begin, end = min(each.edges[0] for each in curves), max(each.edges[-1] for each in curves)
+    shifts = [shift for shift in shifts if begin < shift < end]
+    if len(shifts) > MAX_DRAWN_SHIFTS:
+        every = math.ceil(len(shifts) / points)
+        return np.array([begin, *shifts[every - 1 :: every], end])
     edges = np.linspace(begin, end, points + 1)
-    if len(shifts) <= points // 2:
-        for shift in shifts:
-            if 0 < (nearest := round((shift - begin) / (end - begin) * points)) < points:
-                edges[nearest] = shift
+    for shift in shifts:
+        if 0 < (nearest := round((shift - begin) / (end - begin) * points)) < points:
+            edges[nearest] = shift
     return edges

@@ -9,15 +9,13 @@ import altair as alt
 import polars as pl
 
 from sealegs.analysis import charts, wording
-from sealegs.analysis.curves import update_curves
+from sealegs.analysis.curves import MAX_DRAWN_SHIFTS, update_curves
 from sealegs.analysis.metrics import METRICS, SIX_METRICS
 from sealegs.analysis.worlds import grouped, share_a_schedule, shared_segments
 
 if TYPE_CHECKING:
     from sealegs.analysis.study import Study
 
-_MAX_BANDS = 120
-_MAX_LABELLED_BANDS = 20
 _MAX_STAGES = 25
 _MAX_PROBED_REGIMES = 24
 _BAND_NOTE = "Lines are means over runs, and shading is their 95% bootstrap interval."
@@ -65,18 +63,15 @@ class _Figures:
         counts = self.study.families.filter(pl.col("runs") > 0)["runs"].sort()
         runs = f"{counts[0]}" if counts[0] == counts[-1] else f"{counts[0]} to {counts[-1]}"
         subtitle = f"{runs} run{'s' * (counts[-1] > 1)} per family"
+        subtitle += f", over {len(self.tasks)} tasks" if len(self.tasks) > 1 else ""
         return Figure(name, section, title, caption, charts.finished(chart, title, subtitle))
 
     def _panels(self, curves: pl.DataFrame, x_title: str, *, aligned: bool) -> Any:
         panels = []
         for (task,), own in curves.partition_by("task", as_dict=True).items():
-            digests = self.tasks[task]
-            spans = [each.aligned.edges if aligned and each.aligned else None for each in digests]
-            ends = (
-                [float(end) for span in spans if span is not None for end in span[[0, -1]]]
-                if aligned
-                else [end for each in digests for end in (each.first_step, each.end_step)]
-            )
+            kind = ("signal", self.study.signal)
+            series = [each.aligned if aligned else each.curves[kind] for each in self.tasks[task]]
+            ends = [float(end) for each in series if each for end in each.edges[[0, -1]]]
             panel = charts.curve_panel(
                 own,
                 self.colors,
@@ -96,8 +91,8 @@ class _Figures:
         """The segments that a task's runs share: unlabelled if only their steps agree."""
         digests = self.tasks[task]
         parts = shared_segments(digests)
-        parts = parts if len(parts) <= _MAX_BANDS else []
-        named = len(parts) <= _MAX_LABELLED_BANDS and share_a_schedule(digests)
+        parts = parts if len(parts) - 1 <= MAX_DRAWN_SHIFTS else []
+        named = share_a_schedule(digests)
         rows = [(p.step, p.step + p.steps, p.segment.label if named else None) for p in parts]
         return pl.DataFrame(rows, {"start": float, "stop": float, "label": str}, orient="row")
 
@@ -105,7 +100,12 @@ class _Figures:
         curves = self.study.curves.filter(pl.col("kind") == "signal")
         if len(curves):
             chart = self._panels(curves, "Step", aligned=False)
-            caption = f"{_BAND_NOTE} Bands mark the regimes, where all runs met them together."
+            shifts = max(len(shared_segments(own)) for own in self.tasks.values()) - 1
+            caption = _BAND_NOTE
+            if shifts > MAX_DRAWN_SHIFTS:
+                caption += f" There are {shifts:,} shifts, so each point averages whole segments."
+            elif shifts > 0:
+                caption += " Bands mark the regimes."
             yield self._figure("lifetime", "Curves", "Over the lifetime", caption, chart)
 
     def _aligned(self) -> Iterator[Figure]:
@@ -195,9 +195,8 @@ class _Figures:
         shifts = []
         if len(self.tasks) == 1:
             shifts = self._bands(next(iter(self.tasks)))["start"].to_list()[1:]
-        few = shifts if len(shifts) < _MAX_LABELLED_BANDS else []
         panels = curves.with_columns(panel=self._panel_name(name))
-        return charts.curve_grid(panels, self.colors, few, columns)
+        return charts.curve_grid(panels, self.colors, shifts, columns)
 
     def _panel_name(self, name: pl.Expr) -> pl.Expr:
         if len(self.tasks) == 1:

@@ -16,8 +16,6 @@ from sealegs.analysis.statistics import (
     Scores,
     compare,
     estimate,
-    interquartile_mean,
-    plain_mean,
 )
 from sealegs.analysis.worlds import grouped
 
@@ -161,8 +159,8 @@ def _statistics(
         probability = Estimate(*(None if end is None else 1 - end for end in ends))
     return {
         "runs": sum(map(len, strata)),
-        **estimate(strata, plain_mean).columns("mean"),
-        **estimate(strata, interquartile_mean).columns("iqm"),
+        **estimate(strata).columns("mean"),
+        **estimate(strata, interquartile=True).columns("iqm"),
         **probability.columns("probability_of_improvement"),
         **(comparison.difference if comparison else Estimate()).columns("difference"),
         "paired": comparison.paired if comparison else None,

@@ -1,6 +1,8 @@
 """Finds the runs of a study, on disk or in memory, and says what each of them is."""
 
+import logging
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -13,6 +15,8 @@ from sealegs.errors import InputError
 from sealegs.records.layout import FORMAT_VERSION, SWEEP_NAME, TRACE_NAMES, RunPaths
 from sealegs.records.reading import read_first_row, read_json, read_rows
 
+_log = logging.getLogger(__name__)
+_CELL_NAME = re.compile(r"(?P<family>.+)[-_]seed(?P<seed>[0-9]+)")
 _TRACE_SUFFIXES = (".jsonl", ".jsonl.gz", ".ndjson")
 _NOT_TRACES = ("updates.jsonl", "evaluations.jsonl")
 _STATUSES = {"finished": "finished", "failed": "failed"}
@@ -90,9 +94,10 @@ def find_runs(sources: Iterable[Source]) -> list[Run]:
             runs.append(_in_memory(source))
             continue
         path = Path(source).expanduser()
-        if not path.exists():
-            raise InputError(f"{path}: there is no such file or directory.")
-        found = list(_search(path))
+        try:
+            found = list(_search(path))
+        except OSError as error:
+            raise InputError(f"{error.filename}: cannot be read: {error.strerror}.") from None
         if not found:
             raise InputError(
                 f"{path}: holds no runs. Give a trace, a run directory, or a folder of either."
@@ -121,7 +126,7 @@ def _search(path: Path) -> Iterator[tuple[RunPaths, Mapping[str, Any]]]:
         yield RunPaths.of_trace(path), {}
         return
     here = RunPaths.in_directory(path)
-    if here.trace.is_file() or _is_our_summary(here.summary):
+    if here.trace.is_file() or _summary(here):
         yield here, {}
         return
     for cell in _cells(path / SWEEP_NAME):
@@ -133,11 +138,16 @@ def _search(path: Path) -> Iterator[tuple[RunPaths, Mapping[str, Any]]]:
             if not path.resolve().is_relative_to(child.resolve()):  # A link may point back up.
                 yield from _search(child)
         elif child.name.endswith(_TRACE_SUFFIXES) and child.name not in _NOT_TRACES:
-            yield RunPaths.of_trace(child), {}
+            if {"step", "regime_id"} <= (read_first_row(child) or {}).keys():
+                yield RunPaths.of_trace(child), {}
+            else:
+                _log.warning("%s: is not a trace, and is ignored.", child)
 
 
-def _is_our_summary(path: Path) -> bool:
-    return {"status", "format_version"} <= read_json(path).keys()
+def _summary(paths: RunPaths) -> dict[str, Any]:
+    """The run's summary. Another tool's file of that name means something else."""
+    summary = read_json(paths.summary)
+    return summary if {"status", "format_version"} <= summary.keys() else {}
 
 
 def _cells(path: Path) -> list[Mapping[str, Any]]:
@@ -151,8 +161,8 @@ def _cells(path: Path) -> list[Mapping[str, Any]]:
 
 def _on_disk(paths: RunPaths, cell: Mapping[str, Any]) -> Run:
     first_row = read_first_row(paths.trace) if paths.trace.is_file() else None
-    summary, config = read_json(paths.summary), read_json(paths.config)
-    if "status" in summary:
+    summary, config = _summary(paths), read_json(paths.config)
+    if summary:
         status = _STATUSES.get(summary["status"], "unfinished")
     elif first_row is None:
         status = "unfinished" if paths.trace.is_file() else "missing"
@@ -199,10 +209,16 @@ def _describe(
     name = str(metadata.get("name") or default_name)
     algorithm = config.get("algorithm")
     backend = algorithm.get("name") if isinstance(algorithm, Mapping) else None
-    task, seed = metadata.get("task"), metadata.get("seed")
+    family, task, seed = (
+        metadata.get("algorithm_id") or backend,
+        metadata.get("task"),
+        metadata.get("seed"),
+    )
+    if not family and (cell := _CELL_NAME.fullmatch(name)):
+        family, seed = cell["family"], int(cell["seed"])
     return Run(
         name=name,
-        family=str(metadata.get("algorithm_id") or backend or name),
+        family=str(family or name),
         task=None if task is None else str(task),
         seed=seed if isinstance(seed, int) and abs(seed) < 2**63 else None,
         status="unfinished" if first_row is None and status == "finished" else status,

@@ -1,14 +1,15 @@
 """Estimates over runs. The run is the independent unit, and each task is a stratum."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from sealegs.analysis.series import Floats
 
 RESAMPLES = 10_000
-_SEED = 0
+_BAND_RESAMPLES = 1000
 
 
 @dataclass(frozen=True)
@@ -37,34 +38,26 @@ Scores = Sequence[tuple[int | None, float]]
 """The seed and the score of each of a family's runs in one task."""
 
 
-def interquartile_mean(samples: Floats) -> Floats:
-    """The mean of the middle half, along the last axis."""
-    cut = samples.shape[-1] // 4
-    return plain_mean(np.sort(samples, axis=-1)[..., cut : samples.shape[-1] - cut])
-
-
-def plain_mean(samples: Floats) -> Floats:
-    return np.asarray(samples.mean(axis=-1))
-
-
-def estimate(strata: Sequence[Floats], statistic: Callable[[Floats], Floats]) -> Estimate:
-    """A statistic of all the runs, with a percentile bootstrap interval stratified by task."""
+def estimate(strata: Sequence[Floats], *, interquartile: bool = False) -> Estimate:
+    """The mean of all the runs, or of their middle half, with a percentile bootstrap interval."""
     if not strata:
         return Estimate()
-    value = statistic(np.concatenate(strata))
+    scores = np.concatenate(strata)
+    order = np.argsort(scores, kind="stable")
+    cut = len(scores) // 4 if interquartile else 0
+    value = scores[order][cut : len(scores) - cut].mean()
     if min(map(len, strata)) < 2:
         return Estimate(float(value))
-    random = np.random.default_rng(_SEED)
-    # Sorted, so that the order in which the runs were found does not move the interval.
-    resampled = [random.choice(np.sort(runs), (RESAMPLES, len(runs))) for runs in strata]
-    return _with_interval(value, statistic(np.hstack(resampled)))
+    tasks = np.repeat(np.arange(len(strata)), list(map(len, strata)))[order]
+    counts = _resampled_counts(tuple(tasks.tolist()), cut)
+    return _with_interval(value, counts @ scores[order] / (len(scores) - 2 * cut))
 
 
-def mean_band(curves: Floats, resamples: int = 1000) -> tuple[Floats, Floats, Floats]:
+def mean_band(curves: Floats) -> tuple[Floats, Floats, Floats]:
     """The mean of one task's curves (runs by points), and its pointwise interval. NaN is absent."""
     known = np.isfinite(curves)
     values, runs = np.where(known, curves, 0), known.sum(axis=0)
-    weights = _resampled_shares(np.random.default_rng(_SEED), len(curves), resamples)
+    weights = _resampled_shares(len(curves))[:_BAND_RESAMPLES]
     with np.errstate(invalid="ignore", divide="ignore"):
         means = values.sum(axis=0) / runs
         resampled = (weights @ values) / (weights @ known)
@@ -82,14 +75,14 @@ def compare(
     pairs = [_paired_differences(family[task], baseline[task]) for task in tasks]
     if all(map(len, pairs)):
         wins = [_wins(differences) for differences in pairs]
-        return Comparison(estimate(wins, plain_mean), estimate(pairs, plain_mean), paired=True)
+        return Comparison(estimate(wins), estimate(pairs), paired=True)
 
-    random = np.random.default_rng(_SEED)
     observed, resampled = np.zeros(2), np.zeros((2, RESAMPLES))
-    for task in tasks:
+    for number, task in enumerate(tasks):
         ours, theirs = (np.sort([score for _, score in side[task]]) for side in (family, baseline))
         differences = ours[:, None] - theirs
-        left, right = (_resampled_shares(random, len(side), RESAMPLES) for side in (ours, theirs))
+        left = _resampled_shares(len(ours), seed=2 * number)
+        right = _resampled_shares(len(theirs), seed=2 * number + 1)
         for index, outcome in enumerate((_wins(differences), differences)):
             observed[index] += outcome.mean() / len(tasks)
             resampled[index] += ((left @ outcome) * right).sum(axis=1) / len(tasks)
@@ -113,10 +106,24 @@ def _wins(differences: Floats) -> Floats:
     return (np.sign(differences) + 1) / 2
 
 
-def _resampled_shares(random: np.random.Generator, runs: int, resamples: int) -> Floats:
-    """The share that each run has in each resample."""
-    draws = random.multinomial(runs, np.full(runs, 1 / runs), size=resamples)
-    return draws.astype(np.float64) / runs
+@lru_cache(maxsize=8)
+def _resampled_counts(tasks: tuple[int, ...], cut: int = 0, seed: int = 0) -> Floats:
+    """How often each run is in each resample, once the `cut` lowest and highest are dropped.
+
+    `tasks` has the task of each run, from the lowest score up. Each task is resampled by itself.
+    """
+    random = np.random.default_rng(seed)
+    counts = np.zeros((RESAMPLES, len(tasks)))
+    for task in np.unique(tasks):
+        runs = np.flatnonzero(tasks == task)
+        counts[:, runs] = random.multinomial(len(runs), [1 / len(runs)] * len(runs), RESAMPLES)
+    ranks = np.clip(np.cumsum(counts, axis=1), cut, len(tasks) - cut)
+    return np.diff(ranks, axis=1, prepend=cut)
+
+
+def _resampled_shares(runs: int, seed: int = 0) -> Floats:
+    """The share that each of one task's runs has in each resample."""
+    return _resampled_counts((0,) * runs, seed=seed) / runs
 
 
 def _with_interval(value: Floats | float, resampled: Floats) -> Estimate:

@@ -3,6 +3,7 @@
 import codecs
 import json
 import logging
+import os
 import zlib
 from collections.abc import Iterator, Mapping
 from itertools import islice
@@ -16,7 +17,7 @@ from sealegs.errors import InputError
 Columns = Mapping[str, pl.DataType]
 
 _log = logging.getLogger(__name__)
-_BLOCK_BYTES = 1 << 24
+_BLOCK_BYTES = 1 << 22  # Larger blocks are slower: each would be fresh memory.
 _GZIP_MAGIC = b"\x1f\x8b"
 _GZIP_READ_BYTES = 1 << 16
 
@@ -156,8 +157,14 @@ def _blocks(path: Path, *, size: int = _BLOCK_BYTES, announce_cut: bool = False)
 
 def _slices(file: BinaryIO, size: int) -> Iterator[bytes]:
     """Slices that end at a line's end where they can, which saves copying them."""
-    while data := file.read(size):
-        yield data + file.readline()
+    while True:
+        start = file.tell()
+        file.seek(size, os.SEEK_CUR)
+        length = size + len(file.readline())
+        file.seek(start)
+        if not (data := file.read(length)):
+            return
+        yield data
 
 
 def _inflate(file: BinaryIO, size: int) -> Iterator[bytes]:
