@@ -1,13 +1,21 @@
 """A compiled environment as a Gymnasium one, for other libraries and for wrappers."""
 
-from collections.abc import Mapping
-from typing import Any
+import functools
+import math
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import gymnasium
 import jax
+import jax.numpy as jnp
 import numpy as np
+from numpy.typing import NDArray
 
-from sealegs.arrays import Array, Tree
+from sealegs.arrays import Array, Namespace, Tree
+from sealegs.config.source import within
+from sealegs.envs.axes import Number
 from sealegs.envs.axis_table import AxisTable, Values, check_regime, starting_values
 from sealegs.envs.compiled import CompiledEnv, Params
 from sealegs.envs.seeds import RESET_KEY, STEP_KEY, KeyStreams
@@ -17,30 +25,49 @@ from sealegs.regimes.scheduled import Timeline
 _RESET_STRIDE = 2**48
 """Keeps the keys of resets with no step between them apart from each other and from any step's."""
 
+_PLANNED_STEPS = 256
+
 
 def as_key(data: Array) -> Array:
     """A JAX key from `KeyStreams` data, whatever generator the host program has chosen."""
     return jax.random.wrap_key_data(data, impl="threefry2x32")
 
 
-class GymnasiumFace(gymnasium.Env[Any, Any]):
-    """For one seed and one list of actions, gives the trajectory that the compiled loop gives."""
+class Programs:
+    """An environment's `reset` and `step`, each compiled when it is first called."""
 
-    def __init__(self, compiled: CompiledEnv) -> None:
+    def __init__(self, env: CompiledEnv) -> None:
+        self.reset = jax.jit(functools.partial(_packed_reset, env))
+        self.step = jax.jit(functools.partial(_packed_step, env))
+
+
+class GymnasiumFace(gymnasium.Env[Any, Any]):
+    """For one seed and one list of actions, gives the trajectory that the compiled loop gives.
+
+    Faces of environments that run the same code can share `programs`, and so compile once.
+    """
+
+    def __init__(self, compiled: CompiledEnv, programs: Programs | None = None) -> None:
         self.compiled = compiled
         self.observation_space = compiled.observation_space
         self.action_space = compiled.action_space
         self.regime_axes = compiled.axes
+        if type(compiled).action_mask is not CompiledEnv.action_mask:
+            # Libraries take the mere presence of this name to mean that actions are masked.
+            self.action_masks = self._latest_mask
         self._table = AxisTable(compiled.axes)
-        self._params = starting_values(compiled.axes)
         self._timeline = Timeline(compiled.schedule) if compiled.schedule else None
-        for regime in self._timeline.known_regimes() if self._timeline else ():
-            check_regime(regime, compiled.axes)
+        for index, regime in enumerate(self._timeline.known_regimes() if self._timeline else ()):
+            with within("schedule", "regimes", index):
+                check_regime(regime, compiled.axes)
+        self._starting_params = starting_values(compiled.axes)
+        self._set_params(self._starting_params)
         self._regime: Regime | None = None
-        self._mix: tuple[int, float] | None = None
-        self._state: Tree = None
-        self._reset = jax.jit(self._pure_reset)
-        self._step = jax.jit(self._pure_step)
+        self._steady = range(0)
+        self._state: _Packed | None = None
+        self._mask: NDArray[np.bool_] | None = None
+        self._programs = programs or Programs(compiled)
+        self._tick = self._resets = 0
         self._reseed(int(self.np_random.integers(2**63)))
 
     def reset(
@@ -52,86 +79,193 @@ class GymnasiumFace(gymnasium.Env[Any, Any]):
         self._follow_schedule(max(self._tick - 1, 0))
         key = self._keys.keys(self._tick + self._resets * _RESET_STRIDE, 1)[0, RESET_KEY, 0]
         self._resets = (self._resets + 1) % 2**15
-        self._state, *outputs = self._reset(key, self._params)
-        return self._publish(*outputs)
+        self._state, outputs = self._programs.reset(self._packed_params, key)
+        return self._publish(*outputs.on_host())
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if self._state is None:
             raise gymnasium.error.ResetNeeded("call reset before step")
-        space = self.action_space
-        action = np.asarray(action, space.dtype).reshape(space.shape or ())
-        if isinstance(space, gymnasium.spaces.Box):
-            action = action.clip(space.low, space.high)
-        if action not in space:
-            raise ValueError(f"the action {action} is not in {space}")
+        action = _checked_action(action, self.action_space)
         self._follow_schedule(self._tick)
         key = self._keys.keys(self._tick, 1)[0, STEP_KEY, 0]
         self._tick, self._resets = self._tick + 1, 0
-        self._state, flags, *outputs = self._step(self._state, action, self._params, key)
-        observation, info = self._publish(*outputs)
-        reward, terminated, truncated = np.asarray(flags).tolist()
+        self._state, outputs = self._programs.step(self._state, action, self._packed_params, key)
+        reward, terminated, truncated, *rest = outputs.on_host()
+        observation, info = self._publish(*rest)
         return observation, reward, bool(terminated), bool(truncated), info
 
     def apply_regime(self, axes: Mapping[str, Any]) -> None:
         """Set the axes from the next step on. One that is left out takes its starting value."""
         if self._timeline is None:
-            plan = Plan.without_drift([Regime("applied", axes)], np.zeros(1, np.int64))
-            self._params = self._first_row(plan)
+            self._take_first(Plan.without_drift([Regime("applied", axes)], np.zeros(1, np.int64)))
 
     def state_dict(self) -> dict[str, Any]:
+        """Everything that the next steps depend on, as numbers and NumPy arrays."""
+        buffers = self._state.buffers if self._state else ()
         return {
             "counters": (self._seed, self._tick, self._resets),
-            "state": [np.array(leaf) for leaf in jax.tree.leaves(self._state)],
-            "params": dict(self._params),
+            "state": [np.array(jax.random.key_data(x) if _is_key(x) else x) for x in buffers],
+            "params": {name: value.copy() for name, value in self._params.items()},
+            "mask": None if self._mask is None else self._mask.copy(),
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Continue from what `state_dict` gave in an environment that was built the same way."""
         seed, tick, resets = state["counters"]
         self._reseed(seed)
-        self._tick, self._resets, self._params = tick, resets, dict(state["params"])
+        self._tick, self._resets, self._steady = tick, resets, range(0)
+        self._set_params({name: np.array(value) for name, value in state["params"].items()})
+        self._mask = None if state["mask"] is None else np.array(state["mask"], bool)
         self._state = None
         if state["state"]:
-            blank = jax.eval_shape(self._pure_reset, np.zeros(2, np.uint32), self._params)[0]
-            self._state = jax.tree.structure(blank).unflatten(state["state"])
+            blank, _ = self._programs.reset(self._packed_params, np.zeros(2, np.uint32))
+            saved = zip(state["state"], blank.buffers, strict=True)
+            self._state = _Packed(blank.layout, [_restored(*pair) for pair in saved])
+
+    def _latest_mask(self) -> NDArray[np.bool_]:
+        """The actions that are allowed now, as sb3-contrib's `MaskablePPO` asks for them."""
+        if self._state is None:
+            raise gymnasium.error.ResetNeeded("call reset before action_masks")
+        if self._mask is None:
+            return np.ones(gymnasium.spaces.flatdim(self.action_space), bool)
+        return self._mask.copy()
 
     def _reseed(self, seed: int) -> None:
         self._seed, self._keys = seed, KeyStreams([seed])
         self._tick = self._resets = 0
-        self._mix = None
 
     def _follow_schedule(self, tick: int) -> None:
-        if self._timeline is not None:
-            plan = self._timeline.plan(np.array([tick]))
-            if (mix := (plan.current[0], plan.fraction[0])) != self._mix:
-                self._mix, self._regime = mix, plan.regimes[mix[0]]
-                self._params = self._first_row(plan)
+        if self._timeline is not None and tick not in self._steady:
+            plan = self._timeline.plan(np.arange(tick, tick + _PLANNED_STEPS))
+            self._steady = range(tick, tick + [*plan.changes(), _PLANNED_STEPS][1])
+            self._regime = plan.regimes[plan.current[0]]
+            self._take_first(self._timeline.plan(np.array([tick])))
 
-    def _first_row(self, plan: Plan) -> Values:
-        return {name: np.asarray(rows[0]) for name, rows in self._table.values(plan).items()}
+    def _take_first(self, plan: Plan) -> None:
+        self._set_params({name: rows[0, ...] for name, rows in self._table.values(plan).items()})
 
-    def _pure_reset(self, key: Array, params: Params) -> tuple[Tree, ...]:
-        state, observation, info = self.compiled.reset(as_key(key), params)
-        return state, observation, dict(info), self.compiled.action_mask(state)
-
-    def _pure_step(
-        self, state: Tree, action: Array, params: Params, key: Array
-    ) -> tuple[Tree, ...]:
-        env = self.compiled
-        outcome = env.step(state, action, params, env.draw(as_key(key)))
-        flags = jax.numpy.array([outcome.reward, outcome.terminated, outcome.truncated], "float32")
-        state = outcome.state
-        return state, flags, outcome.observation, dict(outcome.info), env.action_mask(state)
+    def _set_params(self, params: Values) -> None:
+        self._params = params
+        # A whole number may give a shape, so it stays a constant for as long as nothing moves it.
+        moving = {
+            name: value
+            for name, value in params.items()
+            if not (isinstance(axis := self.compiled.axes[name], Number) and axis.integer)
+            or value != self._starting_params[name]
+        }
+        self._packed_params = jax.device_put(_Layout.of(moving).pack(np, moving))
 
     def _publish(
-        self, observation: Tree, info: Mapping[str, Array], mask: Array | None
+        self, observation: Tree, info: dict[str, Any], mask: Array | None
     ) -> tuple[Any, dict[str, Any]]:
-        published: dict[str, Any] = {name: np.array(value)[()] for name, value in info.items()}
+        self._mask = None if mask is None else mask.astype(bool)
         if mask is not None:
-            published["action_mask"] = np.array(mask, np.int8)
+            info["action_mask"] = mask.astype(np.int8)
         if self._regime is not None:
-            published["regime"] = self._regime.regime_id
-            published["regime_origin"] = self._regime.origin
-        return _in_space(observation, self.observation_space), published
+            info["regime"], info["regime_origin"] = self._regime.regime_id, self._regime.origin
+        elif self.compiled.regime_labels and "regime" in info:
+            info["regime"] = self.compiled.regime_labels[int(info["regime"])]
+        return _in_space(observation, self.observation_space), info
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class _Layout:
+    """How a tree's leaves lie in one vector for each type of number.
+
+    Every array that enters or leaves a compiled call costs microseconds, and a world has dozens.
+    """
+
+    structure: Any
+    dtypes: tuple[Any, ...]
+    places: tuple[tuple[int, int, tuple[int, ...]], ...]
+    """For each leaf: its vector, where it starts, and its shape."""
+
+    @classmethod
+    def of(cls, tree: Tree) -> "_Layout":
+        leaves, structure = jax.tree.flatten(tree)
+        lengths: dict[Any, int] = {}
+        places = []
+        for leaf in map(jax.typeof, leaves):
+            start = lengths.setdefault(leaf.dtype, 0)
+            places.append((list(lengths).index(leaf.dtype), start, leaf.shape))
+            lengths[leaf.dtype] += leaf.size
+        return cls(structure, tuple(lengths), tuple(places))
+
+    def pack(self, xp: Namespace, tree: Tree) -> "_Packed":
+        parts: list[list[Array]] = [[] for _ in self.dtypes]
+        for leaf, (vector, _, _) in zip(jax.tree.leaves(tree), self.places, strict=True):
+            parts[vector].append(xp.asarray(leaf, self.dtypes[vector]).ravel())
+        return _Packed(self, [xp.concatenate(each) for each in parts])
+
+    def unpack(self, vectors: Sequence[Array], scalar_at: Callable[[Any, int], Any]) -> Tree:
+        return self.structure.unflatten(
+            [
+                vectors[vector][start : start + math.prod(shape)].reshape(shape)
+                if shape
+                else scalar_at(vectors[vector], start)
+                for vector, start, shape in self.places
+            ]
+        )
+
+
+class _Packed(NamedTuple):
+    layout: _Layout
+    buffers: Sequence[Array]
+
+    @classmethod
+    def of(cls, tree: Tree) -> "_Packed":
+        return _Layout.of(tree).pack(jnp, tree)
+
+    def tree(self) -> Tree:
+        return self.layout.unpack(self.buffers, operator.getitem)
+
+    def on_host(self) -> Tree:
+        """The tree as fresh NumPy arrays, with Python's own numbers for its scalars."""
+        return self.layout.unpack([np.array(buffer) for buffer in self.buffers], np.ndarray.item)
+
+
+def _all_params(env: CompiledEnv, moving: _Packed) -> Params:
+    return starting_values(env.axes) | dict(moving.tree())
+
+
+def _packed_reset(env: CompiledEnv, params: _Packed, key: Array) -> tuple[_Packed, _Packed]:
+    state, observation, info = env.reset(as_key(key), _all_params(env, params))
+    return _Packed.of(state), _Packed.of((observation, dict(info), env.action_mask(state)))
+
+
+def _packed_step(
+    env: CompiledEnv, state: _Packed, action: Array, params: _Packed, key: Array
+) -> tuple[_Packed, _Packed]:
+    outcome = env.step(state.tree(), action, _all_params(env, params), env.draw(as_key(key)))
+    ends = (outcome.reward, outcome.terminated, outcome.truncated)
+    numbers = [jnp.asarray(value, jnp.float32).reshape(()) for value in ends]
+    seen = (outcome.observation, dict(outcome.info), env.action_mask(outcome.state))
+    return state.layout.pack(jnp, outcome.state), _Packed.of((*numbers, *seen))
+
+
+def _is_key(array: Array) -> bool:
+    return bool(jnp.issubdtype(array.dtype, jax.dtypes.prng_key))
+
+
+def _restored(saved: Array, blank: Array) -> Array:
+    if _is_key(blank):
+        restored = jax.random.wrap_key_data(saved, impl=jax.random.key_impl(blank))
+    else:
+        restored = jnp.array(saved, blank.dtype)
+    if restored.shape != blank.shape:
+        raise ValueError("this state was saved by another kind of environment")
+    return restored
+
+
+def _checked_action(action: Any, space: gymnasium.Space[Any]) -> NDArray[Any]:
+    given = np.asarray(action).reshape(space.shape or ())
+    if isinstance(space, gymnasium.spaces.Box):
+        given = given.clip(space.low, space.high).astype(space.dtype)
+    typed = given.astype(space.dtype)
+    if typed not in space or (typed != given).any():
+        raise ValueError(f"the action {action} is not in {space}")
+    return typed
 
 
 def _in_space(value: Tree, space: gymnasium.Space[Any]) -> Any:

@@ -126,8 +126,8 @@ class Inbound(OperationsWorld[Site]):
         can_dock = yard.lanes.any(-1) & (docks.work == 0).any()
         can_defer = (yard.heads & ~yard.deferred & ~yard.late).any(-1)
         can_repair = state.tickets.open.any(keepdims=True)
-        parts = [np.ones(1, bool), jnp.repeat(can_dock, len(HANDLINGS)), can_defer, can_repair]
-        return jnp.concatenate(parts)
+        can_handle = jnp.repeat(can_dock, len(HANDLINGS))
+        return jnp.concatenate([np.ones(1, bool), can_handle, can_defer, can_repair])
 
     def work(
         self, floor: Site, action: Array, load: Array, conditions: Conditions, rolls: Array

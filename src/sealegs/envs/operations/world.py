@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import gymnasium
+import jax
 import jax.numpy as jnp
 
 from sealegs.arrays import Array, Tree
@@ -145,8 +146,10 @@ class OperationsWorld(CompiledEnv, Generic[Floor]):
         finance_health = incidents.health(load[SERVICES.index("finance")])
         ledger, swept = state.ledger.post(shift.revenue, cost, finance_health)
 
-        state = State(floor, tickets, ledger)
-        profit = shift.revenue - cost
+        # A host program that has turned on JAX's 64-bit mode would otherwise see the types widen.
+        state = jax.tree.map(
+            lambda new, old: new.astype(old.dtype), State(floor, tickets, ledger), state
+        )
         flows = {
             "incident_severity": report.severity / 100,
             "priority_resolved": report.priority_resolved / 100,
@@ -155,7 +158,7 @@ class OperationsWorld(CompiledEnv, Generic[Floor]):
             "planned_cost": _FIXED_BUDGET + _VOLUME_BUDGET * conditions.demand // 100,
             "actual_cost": cost,
             "revenue": shift.revenue,
-            "net_balance_change": profit,
+            "net_balance_change": shift.revenue - cost,
             "cash_swept": swept,
             "work_arrived": shift.arrived,
             "work_completed": shift.completed,
@@ -170,7 +173,9 @@ class OperationsWorld(CompiledEnv, Generic[Floor]):
         }
         observation = self._observe(state, report.blocked)
         info = _floats(flows | self._levels(state))
-        return Outcome(state, observation, profit / _PROFIT_PER_REWARD, info=info)
+        return Outcome(
+            state, observation, info["net_balance_change"] / _PROFIT_PER_REWARD, info=info
+        )
 
     def _levels(self, state: State) -> dict[str, Array]:
         standing, tickets, ledger = self.standing(state.floor), state.tickets, state.ledger
