@@ -48,9 +48,11 @@ def test_what_undermines_a_comparison_is_flagged(tmp_path, second, caution):
 
 def test_a_family_that_pools_tasks_is_flagged_and_each_task_has_its_own_reference(tmp_path):
     for task, level in (("small", 1), ("large", 100)):
-        write_pair(tmp_path / task, task=task, level=level)
+        for family in ("fast", "slow"):
+            write_learner(tmp_path, family, 0, 20, steps=400, task=task, level=level)
     study = aggregate(tmp_path)
-    assert "(large, small) are pooled in fast, slow" in " ".join(study.cautions)
+    assert len(study.cautions) == 1
+    assert "(large, small) are pooled in fast, slow" in study.cautions[0]
     assert study.shifts.filter(task="small")["reference_level"].max() < 2
 
 

@@ -66,7 +66,8 @@ def _within_families(digests: Sequence[Digest]) -> Iterator[str]:
     if pooled := [(family, task) for family, task in arms if tasks[family] > 1]:
         yield (
             f"Several tasks ({listed(task or 'none' for _, task in pooled)}) are pooled in "
-            f"{listed(family for family, _ in pooled)}: the task with the largest rewards weighs most."
+            f"{listed(family for family, _ in pooled)}: the task with the largest rewards "
+            "weighs most."
         )
     if fixed := [family for (family, _), runs in arms.items() if _start_alike(runs)]:
         yield (

@@ -164,10 +164,11 @@ def heat_maps(cells: pl.DataFrame, *, cell_size: tuple[int, int], with_numbers: 
     )
     width, height = cell_size[0] * len(regimes), cell_size[1] * len(rows)
     axis: dict[str, Any] = {"ticks": False, "domain": False, "labelPadding": 5}
-    slanted = max(map(len, regimes)) * 6.5 > cell_size[0]
+    fits = max(map(len, regimes)) * 6.5 <= cell_size[0]
+    angle = 0 if fits else -40 if with_numbers else -90
     base = alt.Chart().encode(
         x=alt.X("regime_id:N", scale={"domain": regimes}, title="Scored in").axis(
-            labelAngle=-40 if slanted else 0, **axis
+            labelAngle=angle, **axis
         ),
         y=alt.Y("row:N", scale={"domain": rows}, title="After training in").axis(**axis),
     )

@@ -158,13 +158,15 @@ class _Figures:
         )
         roomy = len(regimes) <= 10
         chart = charts.heat_maps(
-            means, cell_size=(46, 24) if roomy else (16, 16), with_numbers=roomy
+            means, cell_size=(46, 24) if roomy else (13, 13), with_numbers=roomy
         )
         caption = (
             "The policy is frozen after each segment and scored in every regime. 0 is the "
             "untrained score and 1 the best that a family reached. A column that darkens below "
             "its own segment is being forgotten."
         )
+        if len(stages) < cells["stage"].n_unique() or len(regimes) < cells["regime_id"].n_unique():
+            caption += " Only some rows and columns are drawn, evenly spaced."
         yield self._figure("frozen_policy", "Frozen policy", "The frozen policy", caption, chart)
 
     def _traced(self) -> Iterator[Figure]:

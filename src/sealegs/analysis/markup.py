@@ -27,6 +27,7 @@ _LATEX_ESCAPES = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
         "†": r"\dag{}",
     }
 )
@@ -71,12 +72,6 @@ def latex(tables: Sequence[Table], cautions: Sequence[str]) -> str:
     lines = ["% Needs the booktabs and graphicx packages."]
     lines += [f"% Caution: {_latex_text(text)}" for text in cautions]
     for table in tables:
-        headings = [
-            _latex_text(column.title)
-            + _LATEX_ARROWS[column.better]
-            + r"\dag{}" * column.approximate
-            for column in table.columns
-        ]
         rows = [
             [_latex_cell(cell, column) for cell, column in zip(row, table.columns, strict=True)]
             for row in table.rows()
@@ -87,12 +82,13 @@ def latex(tables: Sequence[Table], cautions: Sequence[str]) -> str:
             r"\begin{table}",
             r"\centering",
             rf"\caption{{{_latex_text(f'{table.title}. {table.caption}')}}}",
+            r"\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{sides}}}",
             r"\toprule",
-            " & ".join(headings) + r" \\",
+            " & ".join(map(_latex_heading, table.columns)) + r" \\",
             r"\midrule",
-            *(" & ".join(row) + r" \\" for row in rows),
+            "\n\\addlinespace\n".join(" & ".join(row) + r" \\" for row in rows),
             r"\bottomrule",
             r"\end{tabular}}",
             r"\end{table}",
@@ -170,11 +166,25 @@ def _latex_cell(cell: Cell, column: Column) -> str:
     lines = [_latex_text(line) for line in (cell.text, *cell.details)]
     if not column.is_label:
         lines = [line.replace("-", "$-$") for line in lines]
-    if not cell.details:
+    return _latex_stack(
+        [lines[0], *(rf"{{\scriptsize {line}}}" for line in lines[1:])], column, "t"
+    )
+
+
+def _latex_heading(column: Column) -> str:
+    lines = textwrap.wrap(
+        printable(column.title), 11, break_long_words=False, break_on_hyphens=False
+    )
+    lines = list(map(_latex_text, lines)) or [""]
+    lines[-1] += _LATEX_ARROWS[column.better] + r"\dag{}" * column.approximate
+    return _latex_stack(lines, column, "b")
+
+
+def _latex_stack(lines: Sequence[str], column: Column, anchor: str) -> str:
+    if len(lines) == 1:
         return lines[0]
-    stack = r" \\ ".join([lines[0], *(rf"{{\scriptsize {line}}}" for line in lines[1:])])
-    side = "l" if column.is_label else "r"
-    return rf"\begin{{tabular}}[t]{{@{{}}{side}@{{}}}}{stack}\end{{tabular}}"
+    side, stack = "l" if column.is_label else "r", r" \\[-2pt] ".join(lines)
+    return rf"\begin{{tabular}}[{anchor}]{{@{{}}{side}@{{}}}}{stack}\end{{tabular}}"
 
 
 def _html_cell(cell: Cell, side: str) -> str:

@@ -118,7 +118,7 @@ def _resampled_counts(tasks: tuple[int, ...], cut: int = 0, seed: int = 0) -> Fl
         runs = np.flatnonzero(tasks == task)
         counts[:, runs] = random.multinomial(len(runs), [1 / len(runs)] * len(runs), RESAMPLES)
     ranks = np.clip(np.cumsum(counts, axis=1), cut, len(tasks) - cut)
-    return np.diff(ranks, axis=1, prepend=cut)
+    return np.asarray(np.diff(ranks, axis=1, prepend=cut))
 
 
 def _resampled_shares(runs: int, seed: int = 0) -> Floats:
