@@ -1,6 +1,7 @@
 """Turning a reward specification into a function of a step."""
 
 import functools
+import math
 import operator
 from collections import Counter
 from collections.abc import Sequence
@@ -80,14 +81,14 @@ class RewardEngine:
         return f"the component {name!r} of reward {self.name!r} needs info[{signal!r}]: {meaning}"
 
     def _ceiling(self) -> float | None:
-        ceiling = 0.0
+        bests = []
         for position, term in enumerate(self._terms):
             gates = [openers for gated, openers in self._gates if gated == position]
             best = term.best() if all(gates) else 0.0
             if best is None:
                 return None
-            ceiling += max(best, 0.0) if gates else best
-        return ceiling
+            bests.append(max(best, 0.0) if gates else best)
+        return math.fsum(bests)
 
 
 def _build_term(config: ComponentConfig, source: Source) -> _Term:
