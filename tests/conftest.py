@@ -6,6 +6,13 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from sealegs.training.process import prepare_process
+
+# The tests run as the command does, but keep their compiled programs to themselves.
+os.environ["XDG_CACHE_HOME"] = str(Path(__file__).parent.parent / ".pytest_cache")
+prepare_process(device="cpu")
+pytest.register_assert_rewrite("experiments")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

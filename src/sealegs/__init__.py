@@ -1,1 +1,39 @@
-"""Sealegs trains reinforcement-learning agents in worlds that keep changing."""
+"""Sealegs trains reinforcement-learning agents in worlds that keep changing.
+
+The names below are imported when first used, so that nothing pays for JAX that does not train.
+"""
+
+import importlib
+import importlib.util
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sealegs.analysis import aggregate as aggregate
+    from sealegs.config import ExperimentConfig as ExperimentConfig
+    from sealegs.training.hooks import Hook as Hook
+    from sealegs.training.running import run as run
+    from sealegs.training.trainer import PPOTrainer as PPOTrainer
+    from sealegs.training.trainer import Trainer as Trainer
+
+_HOMES = {
+    "ExperimentConfig": "config",
+    "Hook": "training.hooks",
+    "PPOTrainer": "training.trainer",
+    "Trainer": "training.trainer",
+    "aggregate": "analysis",
+    "run": "training.running",
+}
+
+__all__ = list(_HOMES)
+
+# An exported policy runs where only NumPy is installed.
+if importlib.util.find_spec("gymnasium"):
+    importlib.import_module("sealegs.envs.catalog")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"sealegs.{_HOMES[name]}"), name)
+    if not name.startswith("_") and importlib.util.find_spec(f"sealegs.{name}"):
+        return importlib.import_module(f"sealegs.{name}")
+    raise AttributeError(f"module 'sealegs' has no attribute {name!r}")

@@ -1,6 +1,7 @@
 """The failures that a user is meant to read. Each kind has its own exit status."""
 
 import difflib
+import traceback
 from collections.abc import Iterable
 
 KeyPath = tuple[str | int, ...]
@@ -35,6 +36,12 @@ class RunError(SealegsError, RuntimeError):
     """A run started and could not go on. What it had recorded is kept."""
 
 
+class RunStopped(SealegsError):
+    """A signal stopped a run, which saved itself first. The same command carries on."""
+
+    exit_status = 75
+
+
 class SealegsWarning(UserWarning):
     """Something is allowed, but is probably not what was meant."""
 
@@ -57,3 +64,13 @@ def suggest(name: object, valid: Iterable[str]) -> str:
 def describe(error: BaseException) -> str:
     """One line for an exception from someone else's code: its type and its message."""
     return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+
+
+def describe_with_place(error: BaseException) -> str:
+    """`describe`, and the last line of code on the way to it that is not ours or a library's."""
+    ours = __file__.removesuffix("errors.py")
+    frames = [
+        f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(ours)
+    ]
+    frames = [frame for frame in frames if "site-packages" not in frame.filename] or frames
+    return describe(error) + (f" (at {frames[-1].filename}:{frames[-1].lineno})" if frames else "")

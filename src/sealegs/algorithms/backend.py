@@ -11,7 +11,10 @@ from numpy.typing import NDArray
 
 from sealegs.arrays import Array, Tree
 from sealegs.config.experiment import FactoryConfig
+from sealegs.config.source import FROM_ROOT, within
 from sealegs.policies.actions import Actions
+from sealegs.policies.custom import custom_network
+from sealegs.policies.networks import MLP, MLPNetwork, Network
 from sealegs.policies.observations import ObservationLayout
 from sealegs.policies.policy import Policy
 
@@ -31,7 +34,8 @@ class Task:
     window_steps: int
     total_steps: int
     num_envs: int = 1
-    auto_reset: bool = False
+    episodic: bool = False
+    """Whether episodes can end and start again: `rollout.auto_reset`, in a world that has ends."""
     policy: FactoryConfig | None = None
     """The document's `algorithm.policy`."""
     env: Any = None
@@ -47,6 +51,13 @@ class Task:
     def told(self) -> ObservationLayout:
         """The observations of a backend that has the `LABELS` grant."""
         return self.observations.with_regimes(self.regimes)
+
+    def network(self, default: MLP, layout: ObservationLayout, inputs: int) -> Network:
+        """The network to train: the one that `algorithm.policy` names, or else `default`."""
+        if self.policy is None:
+            return MLPNetwork(default, layout, inputs, self.actions.outputs)
+        with within(FROM_ROOT, "algorithm", "policy"):
+            return custom_network(self.policy, self.env, layout, inputs, self.actions.outputs)
 
 
 class Learner(NamedTuple):
@@ -84,6 +95,11 @@ class Window(NamedTuple):
     @property
     def ended(self) -> Array:
         return self.terminated | self.truncated
+
+    def rows(self) -> "Window":
+        """The same steps with every array beginning `[ticks * copies]`."""
+        rows = self.reward.size
+        return Window(*(x if x is None else x.reshape(rows, *x.shape[2:]) for x in self))
 
 
 @dataclass(frozen=True)

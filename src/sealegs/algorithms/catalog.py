@@ -2,13 +2,15 @@
 
 from sealegs.config.registry import BACKENDS
 
-for _name, _target, _settings in [
-    ("ppo", "ppo.backend:PPO", "ppo.settings:PPOSettings"),
-    (
-        "discrete_hill_climbing",
-        "hill_climbing.backend:HillClimbing",
-        "hill_climbing.settings:HillClimbingSettings",
-    ),
-    ("random", "random:Random", "random:RandomSettings"),
-]:
-    BACKENDS.add(_name, f"sealegs.algorithms.{_target}", f"sealegs.algorithms.{_settings}")
+
+def _add(name: str, package: str, backend: str) -> None:
+    module = f"sealegs.algorithms.{package}"
+    BACKENDS.add(name, f"{module}.backend:{backend}", f"{module}.settings:{backend}Settings")
+
+
+_add("ppo", "ppo", "PPO")
+_add("discrete_hill_climbing", "hill_climbing", "HillClimbing")
+_add("heuristic", "heuristic", "Heuristic")
+BACKENDS.add(
+    "random", "sealegs.algorithms.random:Random", "sealegs.algorithms.random:RandomSettings"
+)

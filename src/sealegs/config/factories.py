@@ -2,7 +2,7 @@
 
 import inspect
 import pkgutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -31,13 +31,20 @@ def named_parameters(factory: Callable[..., Any], *, skip: int = 0) -> dict[str,
 
 
 def check_arguments(
-    factory: Callable[..., Any], arguments: Mapping[str, Any], *, skip: int = 0
+    factory: Callable[..., Any],
+    arguments: Mapping[str, Any],
+    *,
+    skip: int = 0,
+    also: Iterable[str] = (),
 ) -> None:
-    """Refuse arguments that `factory` does not take, and required ones that are missing."""
+    """Refuse arguments that `factory` does not take, and required ones that are missing.
+
+    `also` lists further names to suggest, which the caller has dealt with itself.
+    """
     named = named_parameters(factory, skip=skip)
     kinds = [each.kind for each in inspect.signature(factory).parameters.values()]
     problems = [
-        SettingError((name,), f"unknown argument. {suggest(name, named)}")
+        SettingError((name,), f"unknown argument. {suggest(name, [*named, *also])}")
         for name in arguments
         if name not in named and inspect.Parameter.VAR_KEYWORD not in kinds
     ] or [

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
@@ -32,7 +32,7 @@ class RegimeEntry(Settings):
 
     regime_id: Label
     """The label that the trace records."""
-    duration_steps: Count | None = None
+    duration_steps: Annotated[Count, Field(le=10**13)] | None = None
     """How long the regime lasts. Only the last entry may leave it out, and then holds."""
     alias_of: Label | None = None
     """Repeat another entry's axes under this new label."""
@@ -60,6 +60,8 @@ class ScheduleConfig(DocumentModel):
     """How one regime gives way to the next."""
     drift_window: Count = 50
     """The steps at the end of a regime over which `linear_drift` eases into the next."""
+    wait_for_episode_end: bool = False
+    """Hold each shift until the episode ends, so that every episode has one regime."""
 
     @model_validator(mode="after")
     def _check_entries(self) -> Self:
@@ -117,12 +119,6 @@ class ScheduleConfig(DocumentModel):
             seen.add(name)
             entry = resolved.get(name, first[name])
         return entry
-
-    def check_copies(self, num_envs: int) -> None:
-        """All copies of an environment shift together, so a regime lasts whole rounds of steps."""
-        for index, entry in enumerate(self.regimes):
-            if entry.duration_steps is not None:
-                check_multiple(("regimes", index, "duration_steps"), entry.duration_steps, num_envs)
 
 
 def check_multiple(path: tuple[str | int, ...], steps: int, num_envs: int) -> None:

@@ -8,6 +8,9 @@ from typing import NamedTuple
 
 from sealegs.errors import InputError, KeyPath, SettingError
 
+FROM_ROOT = "<root>"
+"""Begins a path that is already whole, so that no enclosing `within` adds to it."""
+
 _MAX_PROBLEMS_SHOWN = 10
 
 
@@ -34,7 +37,10 @@ class SettingErrors(InputError):
 def problems_in(error: SettingError | SettingErrors, under: KeyPath = ()) -> list[SettingError]:
     """Each problem that `error` reports, its path continued from `under`."""
     errors = error.errors if isinstance(error, SettingErrors) else [error]
-    return [SettingError((*under, *each.path), each.problem) for each in errors]
+    return [
+        each if FROM_ROOT in each.path else SettingError((*under, *each.path), each.problem)
+        for each in errors
+    ]
 
 
 @contextmanager
@@ -93,6 +99,7 @@ class Source:
             raise InputError("\n".join(lines)) from error.__cause__
 
     def _locate(self, error: SettingError) -> str:
+        error = SettingError(tuple(key for key in error.path if key != FROM_ROOT), error.problem)
         for depth in range(len(error.path), -1, -1):
             if mark := self.marks.get(error.path[:depth]):
                 return f"{mark.place}: {error}"

@@ -21,6 +21,8 @@ class Axis(ABC):
     """The world's own starting value, which it takes when a regime leaves the axis out."""
     _: KW_ONLY
     description: str = ""
+    ends_episode: bool = False
+    """Whether a change truncates the episode, because only a reset can bring it about."""
 
     blends = False
     """Whether a drift passes through values in between."""

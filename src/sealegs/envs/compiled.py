@@ -32,7 +32,7 @@ class Outcome(NamedTuple):
     terminated: Array = False
     truncated: Array = False
     info: Mapping[str, Array] = MappingProxyType({})
-    """Scalars for reward components and `trace.info_keys`. Those that nothing reads cost nothing."""
+    """Scalars for reward components and `trace.info_keys`. Unread ones cost nothing."""
 
 
 class CompiledEnv(ABC):
@@ -47,11 +47,17 @@ class CompiledEnv(ABC):
     axes: Mapping[str, Axis] = MappingProxyType({})
     """What a regime may set. Each arrives in `params` under its name."""
 
+    refused_axes: Mapping[str, str] = MappingProxyType({})
+    """Names that look like axes of this world and would do nothing, each with the reason."""
+
     episodic: bool = True
     """False for a world that never terminates or truncates."""
 
     schedule: ScheduleConfig | None = None
     """A schedule of the environment's own, which it follows and reports as `info["regime"]`."""
+
+    regime_labels: tuple[str, ...] = ()
+    """For a world that labels itself: the label for each integer that `info["regime"]` may hold."""
 
     @abstractmethod
     def reset(self, key: Array, params: Params) -> Start:

@@ -23,6 +23,8 @@ class Actions(ABC):
     dtype: type[np.generic]
     """The shape and type of one sampled action."""
     discrete: bool
+    groups: Sequence[slice] = ()
+    """Where each discrete choice lies among the outputs."""
 
     @abstractmethod
     def draw_noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
@@ -75,7 +77,6 @@ class _Categorical(Actions):
         self.sizes = list(sizes)
         self.outputs = sum(sizes)
         self.groups = [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
-        """Where each choice's outputs lie."""
 
     def draw_noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         # The argmax of logits plus Gumbel noise is a sample from their softmax.

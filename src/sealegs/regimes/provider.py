@@ -19,6 +19,9 @@ class Provider(ABC):
     observes: bool = False
     """Whether `observe` should be called. The run is then planned one window at a time."""
 
+    waits_for_episode_end: bool = False
+    """Whether each copy of the environment keeps its regime until its episode ends."""
+
     @abstractmethod
     def regime_at(self, step: int) -> Regime:
         """The regime in force at `step`. Asking again, or about a later step, changes nothing."""
@@ -44,6 +47,10 @@ class Provider(ABC):
 
     def observe(self, window: Any) -> None:  # noqa: B027
         """See a finished `sealegs.algorithms.Window`, as NumPy arrays, before the next begins."""
+
+    def detection(self) -> str | None:
+        """A detector's present label, which the trace keeps apart from the true one."""
+        return None
 
     def state_dict(self) -> dict[str, Any]:
         return {}

@@ -47,18 +47,20 @@ class Plan(NamedTuple):
         moved = np.diff(self.current) | np.diff(self.toward) | (np.diff(self.fraction) != 0)
         return [0, *(np.flatnonzero(moved) + 1).tolist()]
 
-    def axes_at(self, position: int, defaults: Mapping[str, Any]) -> dict[str, Any]:
-        """The axis values at one step. `defaults` stand in for what a regime leaves out."""
-        here = {**defaults, **self.regimes[self.current[position]].axes}
-        fraction = float(self.fraction[position])
-        if fraction == 0:
-            return here
-        there = {**defaults, **self.regimes[self.toward[position]].axes}
-        nearer = here if fraction < MIDPOINT else there
-        return {
-            name: blend(here[name], there[name], fraction) if name in here and name in there else v
-            for name, v in nearer.items()
-        }
+    def at(self, position: int) -> tuple[Regime, Regime, float]:
+        """One step's regime, the one it drifts toward, and how far it has gone."""
+        here, there = self.regimes[self.current[position]], self.regimes[self.toward[position]]
+        return here, there, float(self.fraction[position])
+
+
+def mix(here: Mapping[str, Any], there: Mapping[str, Any], fraction: float) -> dict[str, Any]:
+    """Axis values part-way from `here` to `there`. One that either lacks switches half-way."""
+    if fraction == 0:
+        return dict(here)
+    return {
+        name: blend(here[name], there[name], fraction) if name in here and name in there else value
+        for name, value in (here if fraction < MIDPOINT else there).items()
+    }
 
 
 def interpolate(start: Any, end: Any, fraction: Any) -> Any:

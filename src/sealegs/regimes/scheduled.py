@@ -26,12 +26,13 @@ class Timeline(Provider):
     """A schedule laid out along the steps of a run."""
 
     def __init__(self, schedule: ScheduleConfig) -> None:
+        self.waits_for_episode_end = schedule.wait_for_episode_end
         entries = schedule.regimes
         self._regimes = [
             Regime(entry.regime_id, origin.axes, None if origin is entry else origin.regime_id)
             for entry, origin in zip(entries, schedule.origins(), strict=True)
         ]
-        durations = np.array([min(entry.duration_steps or _FOR_EVER, 2**48) for entry in entries])
+        durations = np.array([entry.duration_steps or 1 for entry in entries])
         self._ends = np.cumsum(durations)
         wraps = schedule.shift_mode == "cyclic" and entries[-1].duration_steps is not None
         if not wraps:

@@ -1,0 +1,1 @@
+"""Hill climbing on a linear policy."""

@@ -1,0 +1,134 @@
+"""Perturb a linear policy, score it, and keep it if it is better.
+
+The best weights are scored again every few trials. Without that, a score from an easier regime
+would beat every candidate for ever.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from sealegs.algorithms.backend import Backend, Block, Diagnostics, Learner, Task, Window
+from sealegs.algorithms.hill_climbing.settings import HillClimbingSettings
+from sealegs.arrays import Array, Namespace, Tree
+from sealegs.config.source import FROM_ROOT
+from sealegs.errors import SettingError
+from sealegs.policies.policy import Policy
+
+_WIDENING = 1.25
+
+
+class LinearPolicy(Policy):
+    """Scores actions by `[observation, 1] @ weights`.
+
+    Training passes noise of 1, which plays the candidate on trial. Zero noise plays the best.
+    """
+
+    def draw_noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+        return np.ones((*shape, 1), np.float32)
+
+    def act(
+        self,
+        xp: Namespace,
+        params: Tree,
+        carry: Array | None,
+        observation: Array,
+        mask: Array | None,
+        noise: Array,
+    ) -> tuple[Array, Array | None]:
+        best, step = (observation.dot(w[:-1]) + w[-1] for w in (params["best"], params["step"]))
+        return self.actions.choose(xp, best + noise * step, mask), carry
+
+
+class Trial(NamedTuple):
+    """The score so far of the weights being played. Arrays are `[copies]`."""
+
+    total: Array
+    finished: Array
+    """Windows or episodes scored."""
+    scoring: Array
+    """False until the episode in which the trial began has ended."""
+
+
+class Search(NamedTuple):
+    best_score: Array
+    noise_scale: Array
+    position: Array
+    """0 while the best weights are on trial, then 1, 2, ... for the candidates that follow."""
+    trial: Trial
+
+
+class HillClimbing(Backend):
+    def __init__(self, task: Task, settings: HillClimbingSettings) -> None:
+        super().__init__(task)
+        if not task.actions.discrete:
+            raise SettingError(
+                (FROM_ROOT, "algorithm", "name"),
+                "discrete_hill_climbing needs discrete actions, and this environment's are a Box",
+            )
+        if settings.score_over == "episodes" and not task.episodic:
+            raise SettingError(("score_over",), "needs episodes that end, and rollout.auto_reset")
+        self.settings = settings
+        self.seed = settings.seed
+        self.policy = LinearPolicy(task.observations, task.actions)
+        self._shape = (task.observations.size + 1, task.actions.outputs)
+        self._over_episodes = task.episodic and settings.score_over != "window"
+
+    def init(self) -> Learner:
+        zeros, copies = np.zeros(self._shape, np.float32), self.task.num_envs
+        trial = Trial(
+            np.zeros(copies, np.float32), np.zeros(copies, np.int32), np.ones(copies, bool)
+        )
+        scale = np.float32(self.settings.noise_scale)
+        search = Search(np.float32(0), scale, np.int32(0), trial)
+        return Learner(policy={"best": zeros, "step": zeros}, optimizer=search)
+
+    def draw(self, block: Block) -> Array:
+        rng = block.generator(self.seed, "perturbations")
+        steps = rng.standard_normal((block.windows, *self._shape), np.float32)
+        # Observations are often small beside a constant 1, which would then decide every action.
+        steps[:, -1] *= rng.random((block.windows, 1), np.float32) ** 4
+        return steps
+
+    def update(self, learner: Learner, window: Window, drawn: Array) -> tuple[Learner, Diagnostics]:
+        settings, params, search = self.settings, learner.policy, learner.optimizer
+        trial = self._score(search.trial, window)
+        is_over = (trial.finished >= settings.trial_length).all()
+        score = trial.total.mean() / settings.trial_length
+
+        is_rescore = search.position == 0
+        improves = ~is_rescore & (score > search.best_score)
+        best = jnp.where(improves, params["best"] + params["step"], params["best"])
+        best /= jnp.maximum(jnp.sqrt((best**2).mean()), 1e-8)  # the choice of action ignores scale
+        wider = jnp.minimum(search.noise_scale * _WIDENING, settings.max_noise_scale)
+        scale = jnp.where(improves, settings.noise_scale, wider)
+        position = (search.position + 1) % (settings.rescore_every + 1)
+        fresh = Trial(jnp.zeros_like(trial.total), jnp.zeros_like(trial.finished), window.ended[-1])
+        moved_on = learner._replace(
+            policy={"best": best, "step": jnp.where(position == 0, 0, scale * drawn)},
+            optimizer=Search(
+                jnp.where(is_rescore | improves, score, search.best_score), scale, position, fresh
+            ),
+        )
+        carried_on = learner._replace(optimizer=search._replace(trial=trial))
+        learner = jax.tree.map(lambda a, b: jnp.where(is_over, a, b), moved_on, carried_on)
+        measures = {
+            "score": score,
+            "best_score": learner.optimizer.best_score,
+            "noise_scale": scale,
+        }
+        return learner, {name: jnp.where(is_over, x, jnp.nan) for name, x in measures.items()}
+
+    def _score(self, trial: Trial, window: Window) -> Trial:
+        if not self._over_episodes:
+            return Trial(trial.total + window.reward.mean(0), trial.finished + 1, trial.scoring)
+
+        def add(trial: Trial, step: tuple[Array, Array]) -> tuple[Trial, None]:
+            reward, ended = step
+            counts = trial.scoring & (trial.finished < self.settings.trial_length)
+            total, finished = trial.total + counts * reward, trial.finished + (counts & ended)
+            return Trial(total, finished, trial.scoring | ended), None
+
+        return jax.lax.scan(add, trial, (window.reward, window.ended))[0]

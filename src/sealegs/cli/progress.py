@@ -1,0 +1,62 @@
+"""The progress bar of a single run."""
+
+import time
+from typing import TYPE_CHECKING
+
+import polars as pl
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from sealegs.cli.terminal import err, notice, printable
+from sealegs.training.hooks import Hook
+
+if TYPE_CHECKING:
+    from sealegs.training.trainer import Trainer
+
+_LOG_EVERY_SECONDS = 30
+
+
+class ProgressBar(Hook):
+    """A live bar on a terminal, and a line now and then in a log."""
+
+    def __init__(self) -> None:
+        self._bar = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(bar_width=24),
+            TaskProgressColumn(),
+            TimeRemainingColumn(elapsed_when_finished=True),
+            TextColumn("{task.fields[news]}", markup=False),
+            console=err,
+            auto_refresh=False,
+            disable=not err.is_terminal,
+        )
+
+    def on_start(self, trainer: "Trainer") -> None:
+        name, total = printable(trainer.config.run.name), trainer.config.rollout.total_steps
+        self._task = self._bar.add_task(name, total=total, completed=trainer.step, news="")
+        self._started = self._shown = time.monotonic()
+        self._first_step = trainer.step
+        self._bar.start()
+
+    def on_steps(self, trainer: "Trainer", rows: pl.DataFrame) -> None:
+        now, total = time.monotonic(), trainer.config.rollout.total_steps
+        if (
+            now - self._shown < (0.2 if err.is_terminal else _LOG_EVERY_SECONDS)
+            and trainer.step < total
+        ):
+            return
+        self._shown = now
+        returns = trainer.recorder.scoreboard.recent_returns
+        level = (
+            f"return {returns.mean():.4g}"
+            if len(returns)
+            else f"reward {rows['reward'].mean():.4g}"
+        )
+        speed = (trainer.step - self._first_step) / (now - self._started)
+        news = f"{printable(rows['regime_id'][-1])}  {level}  {speed:,.0f} steps/s"
+        self._bar.update(self._task, completed=trainer.step, news=news, refresh=True)
+        if not err.is_terminal:
+            notice(f"{trainer.step:,} of {total:,} steps  {news}")
+
+    def close(self) -> None:
+        if err.is_terminal:
+            self._bar.stop()

@@ -1,0 +1,93 @@
+"""From the `env` section to environments."""
+
+import warnings
+from collections.abc import Sequence
+
+import gymnasium
+
+from sealegs.config.experiment import EnvConfig, FactoryConfig
+from sealegs.config.factories import call_factory, check_arguments, constructing, resolve
+from sealegs.config.frozen import thaw
+from sealegs.config.source import within
+from sealegs.envs.compiled import CompiledEnv
+from sealegs.envs.face import GymnasiumFace
+from sealegs.envs.layers import Env, is_plainly_wrapped
+from sealegs.errors import SettingError, suggest
+from sealegs.extras import require
+
+GYMNAX_PREFIX = "gymnax/"
+_MAKE_OPTIONS = ("max_episode_steps", "disable_env_checker")
+
+
+def build_env(config: EnvConfig) -> Env | CompiledEnv:
+    """One copy of the environment: compiled wherever it can be. It is not reset."""
+    env = _build_bare(config)
+    if config.wrappers:
+        return _wrap(as_gymnasium(env), config.wrappers)
+    if isinstance(env, CompiledEnv) or not isinstance(env.unwrapped, GymnasiumFace):
+        return env
+    has_time_limit = env.spec is not None and env.spec.max_episode_steps is not None
+    return env.unwrapped.compiled if is_plainly_wrapped(env) and not has_time_limit else env
+
+
+def as_gymnasium(env: Env | CompiledEnv) -> Env:
+    return GymnasiumFace(env) if isinstance(env, CompiledEnv) else env
+
+
+def _build_bare(config: EnvConfig) -> Env | CompiledEnv:
+    if config.id.startswith(GYMNAX_PREFIX):
+        require("gymnax", extra="gymnax")
+        from sealegs.envs.gymnax_env import GymnaxEnv
+
+        with constructing(config.id):
+            return GymnaxEnv(config.id.removeprefix(GYMNAX_PREFIX), thaw(config.kwargs))
+    module, colon, name = config.id.rpartition(":")
+    if colon and all(map(str.isidentifier, name.split("."))):
+        env = call_factory(config.id, config.kwargs)
+        if not isinstance(env, gymnasium.Env | CompiledEnv):
+            raise SettingError(
+                ("id",),
+                f"{config.id} returned a {type(env).__name__}, where a gymnasium.Env or a "
+                "sealegs.envs.compiled.CompiledEnv was expected",
+            )
+        return env
+    if colon:  # Gymnasium's own `module:Id-v0`, where importing the module registers the id
+        with within("id"):
+            resolve(module)
+    return _make(name, config)
+
+
+def _make(name: str, config: EnvConfig) -> Env:
+    registry = gymnasium.registry
+    specs = [spec for key, spec in registry.items() if name in (key, key.rpartition("-v")[0])]
+    if not specs:
+        raise SettingError(
+            ("id",),
+            f"unknown environment {name!r}. {suggest(name, registry)} "
+            "An environment of your own is named as package.module:factory.",
+        )
+    with constructing(name), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*is out of date")
+        creator = specs[-1].entry_point
+        if isinstance(creator, str):
+            creator = gymnasium.envs.registration.load_env_creator(creator)
+        if creator is not None:
+            own = {key: x for key, x in config.kwargs.items() if key not in _MAKE_OPTIONS}
+            with within("kwargs"):
+                check_arguments(creator, specs[-1].kwargs | own)
+        # The engine checks shapes and values itself, and on every step.
+        return gymnasium.make(name, **{"disable_env_checker": True, **thaw(config.kwargs)})
+
+
+def _wrap(env: Env, wrappers: Sequence[FactoryConfig]) -> Env:
+    for index, wrapper in enumerate(wrappers):
+        with within("wrappers", index):
+            name, stock = wrapper.id, gymnasium.wrappers.__all__
+            if name.isidentifier():
+                if name not in stock:
+                    raise SettingError(("id",), f"unknown wrapper {name!r}. {suggest(name, stock)}")
+                name = f"gymnasium.wrappers:{name}"
+            env = call_factory(name, wrapper.kwargs, env)
+            if not isinstance(env, gymnasium.Env):
+                raise SettingError(("id",), f"{name} did not return a Gymnasium environment")
+    return env

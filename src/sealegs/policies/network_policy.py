@@ -1,0 +1,91 @@
+"""The policy that standardises an observation, runs a network and samples from its outputs."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sealegs.arrays import Array, Namespace, Tree
+from sealegs.policies import normalizer
+from sealegs.policies.actions import Actions
+from sealegs.policies.networks import Network
+from sealegs.policies.observations import ObservationLayout
+from sealegs.policies.policy import Policy
+
+
+class Prepared(NamedTuple):
+    """Parameters with everything worked out that does not change within a window."""
+
+    params: Tree
+    standard: tuple[Array, Array] | None
+    noise_scale: Array | None
+
+
+class NetworkPolicy(Policy):
+    """Its parameters are `weights`, which are trained, and `normalizer`, which is tracked."""
+
+    def __init__(
+        self,
+        observations: ObservationLayout,
+        actions: Actions,
+        network: Network,
+        *,
+        normalizes: bool,
+    ) -> None:
+        super().__init__(observations, actions)
+        self.network = network
+        self.runs_on_numpy = network.runs_on_numpy
+        self._numbers = observations.where("numbers")
+        self.normalizes = normalizes and bool(self._numbers.any())
+
+    def init(self, rng: np.random.Generator, log_std: float = 0.0) -> Tree:
+        params: Tree = {"weights": self.network.init(rng)}
+        if not self.actions.discrete:
+            params["weights"]["log_std"] = np.full(self.actions.outputs, log_std, np.float32)
+        if self.normalizes:
+            params["normalizer"] = normalizer.initial_moments((self.observations.size,))
+        return params
+
+    def prepare(self, xp: Namespace, params: Tree) -> Prepared:
+        standard = None
+        if self.normalizes:
+            standard = normalizer.shift_and_scale(xp, params["normalizer"], self._numbers)
+        noise_scale = None if self.actions.discrete else xp.exp(params["weights"]["log_std"])
+        return Prepared(params, standard, noise_scale)
+
+    def inputs(
+        self, xp: Namespace, prepared: Prepared, observation: Array, carry: Array | None
+    ) -> Array:
+        """What the network reads, for `[rows]` of observations and the carries beside them."""
+        if prepared.standard is None:
+            return observation
+        return normalizer.standardise(xp, observation, *prepared.standard)
+
+    def act(
+        self,
+        xp: Namespace,
+        params: Prepared,
+        carry: Array | None,
+        observation: Array,
+        mask: Array | None,
+        noise: Array,
+    ) -> tuple[Array, Array | None]:
+        inputs = self.inputs(xp, params, observation, carry)
+        outputs = self.network.actor(xp, params.params["weights"], inputs)
+        if params.noise_scale is not None:
+            noise = noise * params.noise_scale
+        return self.actions.choose(xp, outputs + noise, mask), carry
+
+    def evaluate(
+        self, xp: Namespace, weights: Tree, inputs: Array, mask: Array | None
+    ) -> tuple[Array, Array]:
+        """The action distribution and the critic's output, for `[rows]` of inputs."""
+        outputs, value = self.network(xp, weights, inputs)
+        log_std = None if self.actions.discrete else weights["log_std"]
+        return self.actions.distribution(xp, outputs, mask, log_std), value
+
+    def track(self, xp: Namespace, params: Tree, observation: Array, horizon: int) -> Tree:
+        """`params`, with `[rows]` of observations added to the normaliser."""
+        if not self.normalizes:
+            return params
+        moments = normalizer.track(xp, params["normalizer"], observation, horizon)
+        return {**params, "normalizer": moments}

@@ -1,0 +1,110 @@
+"""A stack of dense layers, with an encoder in front for each image."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sealegs.arrays import Array, Namespace, Tree
+from sealegs.policies.layers import (
+    ACTIVATIONS,
+    HIDDEN_GAIN,
+    Activation,
+    Initializer,
+    convolutions_for,
+    dense,
+    new_layer,
+)
+from sealegs.policies.observations import ObservationLayout
+
+
+@dataclass(frozen=True)
+class LayerStyle:
+    """What every hidden layer of a network has in common."""
+
+    activation: Activation = "tanh"
+    layer_norm: bool = False
+    initializer: Initializer = "orthogonal"
+
+
+class Tower:
+    """Maps `[rows, inputs]` to `[rows, size]`. Its weights are `{"images": ..., "layers": ...}`.
+
+    With `outputs`, a linear layer of that size follows the hidden ones. `layout` says which of the
+    inputs are images.
+    """
+
+    def __init__(
+        self,
+        inputs: int,
+        hidden_sizes: Sequence[int],
+        outputs: int | None,
+        style: LayerStyle,
+        *,
+        output_gain: float = 1.0,
+        layout: ObservationLayout | None = None,
+    ) -> None:
+        self.style = style
+        self.hidden_count = len(hidden_sizes)
+        self._activate = ACTIVATIONS[style.activation]
+        self._output_gain = output_gain
+        spans = zip(layout.parts, layout.slices, strict=True) if layout else ()
+        self.images = [
+            (span, part.image_shape, convolutions_for(part.image_shape))
+            for part, span in spans
+            if part.kind == "image"
+        ]
+        for span, shape, stack in self.images:
+            for convolution in stack:
+                shape = convolution.output_shape(shape)
+            inputs += math.prod(shape) - (span.stop - span.start)
+        self._widths = [inputs, *hidden_sizes, *([] if outputs is None else [outputs])]
+        self.size = self._widths[-1]
+
+    def init(self, rng: np.random.Generator) -> Tree:
+        initializer = self.style.initializer
+        images = []
+        for _, shape, stack in self.images:
+            channels = [shape[2], *(convolution.channels for convolution in stack)]
+            images.append(
+                [
+                    new_layer(rng, each.kernel**2 * inputs, each.channels, initializer=initializer)
+                    for each, inputs in zip(stack, channels, strict=False)
+                ]
+            )
+        layers = [
+            new_layer(
+                rng,
+                *self._widths[index : index + 2],
+                initializer=initializer,
+                gain=HIDDEN_GAIN if index < self.hidden_count else self._output_gain,
+                layer_norm=self.style.layer_norm and index < self.hidden_count,
+            )
+            for index in range(len(self._widths) - 1)
+        ]
+        return {"images": images, "layers": layers}
+
+    def apply(
+        self, xp: Namespace, weights: Tree, x: Array, activations: list[Array] | None = None
+    ) -> Array:
+        """Run the tower. Each hidden dense layer's output is appended to `activations`."""
+        if self.images:
+            x = self._encode_images(xp, weights["images"], x)
+        for index, layer in enumerate(weights["layers"]):
+            x = dense(xp, layer, x)
+            if index < self.hidden_count:
+                x = self._activate(xp, x)
+                if activations is not None:
+                    activations.append(x)
+        return x
+
+    def _encode_images(self, xp: Namespace, weights: Tree, x: Array) -> Array:
+        pieces, done = [], 0
+        for (span, shape, stack), layers in zip(self.images, weights, strict=True):
+            image = x[:, span].reshape(len(x), *shape)
+            for convolution, layer in zip(stack, layers, strict=True):
+                image = ACTIVATIONS["relu"](xp, convolution.apply(xp, layer, image))
+            pieces += [x[:, done : span.start], image.reshape(len(x), -1)]
+            done = span.stop
+        return xp.concatenate([*pieces, x[:, done:]], -1)

@@ -1,0 +1,99 @@
+"""Owning a run directory: locking it, telling whose it is, and writing its documents."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from sealegs.config.plain_data import writable
+from sealegs.config.python_files import python_file
+from sealegs.errors import InputError
+from sealegs.records.layout import FORMAT_VERSION, RunPaths
+from sealegs.records.reading import read_json
+
+
+@contextmanager
+def claimed(paths: RunPaths) -> Iterator[None]:
+    """Keep other writers out of a run directory. If nothing is written, nothing is left behind."""
+    created = [x for x in (paths.directory, *paths.directory.parents) if not x.exists()]
+    lock = FileLock(paths.lock, blocking=False)
+    try:
+        paths.directory.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"{paths.directory}: another process is running this run") from None
+    except OSError as error:
+        raise InputError(f"{paths.directory}: cannot be written to: {error.strerror}") from None
+    try:
+        yield
+    finally:
+        is_unused = not paths.summary.exists()
+        lock.release()
+        if is_unused:
+            with suppress(OSError):
+                paths.lock.unlink(missing_ok=True)
+                for directory in created:
+                    directory.rmdir()
+
+
+def run_files(paths: RunPaths) -> list[Path]:
+    """The files that a run writes, besides its summary and its checkpoints."""
+    documents = [paths.config, paths.total_config, paths.formatted_config]
+    return [*documents, paths.trace, paths.updates, paths.evaluations]
+
+
+def read_summary(paths: RunPaths) -> dict[str, Any] | None:
+    """The summary of the run that is here, or None if there is none.
+
+    A run writes its summary first, so files without one are someone else's, and are refused.
+    """
+    summary = read_json(paths.summary)
+    if {"format_version", "status"} <= summary.keys():
+        if summary["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{paths.directory} was written by a later version of Sealegs")
+        return summary
+    for path in [paths.summary, *run_files(paths)]:
+        if path.exists() and (path.is_dir() or path.stat().st_size):
+            raise InputError(
+                f"{path} exists, and {paths.summary} does not show that a run wrote it. "
+                "Move it, or send the run somewhere else"
+            )
+    return None
+
+
+def write_summary(paths: RunPaths, summary: Mapping[str, Any]) -> None:
+    write_json(paths.summary, {"format_version": FORMAT_VERSION, **summary})
+
+
+def write_configuration(paths: RunPaths, experiment: Mapping[str, Any], plugins: list[str]) -> None:
+    """Save the compiled experiment: twice as Python that reruns it, and last of all as data."""
+    create_config = {
+        "env": {"type": experiment["env"]["id"]},
+        "policy": {"type": experiment["algorithm"]["name"]},
+    }
+    purpose = "The compiled experiment. To rerun it: sealegs run --config THIS_FILE"
+    formatted = {"main_config": experiment, "create_config": create_config}
+    write_text(paths.total_config, python_file(purpose, {"exp_config": experiment}, plugins))
+    write_text(paths.formatted_config, python_file(purpose, formatted, plugins))
+    write_json(paths.config, experiment)
+
+
+def write_json(path: Path, data: Mapping[str, Any]) -> None:
+    write_text(path, json.dumps(writable(data), indent=2, ensure_ascii=False) + "\n")
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replace a file in one step, so that a kill leaves the old one or the new."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

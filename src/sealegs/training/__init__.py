@@ -1,0 +1,1 @@
+"""The `Trainer`: the one loop, its hooks, and frozen-policy evaluation."""

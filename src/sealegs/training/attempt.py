@@ -1,0 +1,234 @@
+"""One attempt at a run: how it starts or resumes, how it saves, and what it says of itself."""
+
+import logging
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sealegs.checkpoint import Checkpoint, CheckpointLoadResult, DamagedCheckpointError
+from sealegs.errors import InputError
+from sealegs.records.layout import FORMAT_VERSION
+from sealegs.training import provenance
+from sealegs.training.stage import Stage
+from sealegs.training.state import RunState, read_part
+from sealegs.training.store import RunStore, SavedRun, saved_in_checkpoint
+from sealegs.training.warm_start import warm_start
+
+_log = logging.getLogger(__name__)
+
+
+class Permissions(NamedTuple):
+    """What the caller has explicitly allowed. See `Trainer`."""
+
+    overwrite: bool = False
+    allow_code_change: bool = False
+    fresh_world: bool = False
+
+
+class Attempt:
+    def __init__(
+        self,
+        stage: Stage,
+        state: RunState,
+        store: RunStore,
+        checkpoint: Checkpoint,
+        permissions: Permissions,
+    ) -> None:
+        self._stage, self._state, self._store = stage, state, store
+        self._engine, self._recorder = state.engine, state.recorder
+        self._checkpoint, self._permissions = checkpoint, permissions
+        self.resumed = False
+        self._events: list[dict[str, Any]] = []
+        self._rows_at: Mapping[str, Any] | None = None
+        """The recorder's state at the step that the engine is to go on from."""
+        self._saved_at = time.monotonic()
+        self._machine = provenance.machine(state.config.run.device)
+        self._git_commit: str | None = None
+
+    def open(self) -> Mapping[str, Any] | None:
+        """Get ready to train. If the run has already finished, return its summary instead.
+
+        Nothing on disk changes until everything that could be refused has been accepted.
+        """
+        state, store = self._state, self._store
+        saved = None if self._permissions.overwrite else store.saved_run()
+        if state.loaded:  # the caller has used the checkpoint's own `load`
+            self._restore_loaded(Path("the checkpoint"))
+        if saved is not None:
+            self._accept(saved)
+            if saved.is_finished(state.config):
+                self._show_finished(saved)
+                return saved.summary
+            self._events = [*saved.summary.get("events", ()), *self._events]
+            self._compare_machines(saved.summary.get("machine"))
+            if not state.has_begun:
+                self._resume()
+            elif self._rows_at is None or not self._recorder.holds(self._rows_at):
+                raise InputError(
+                    f"the rows in {saved.place} do not lead up to the loaded checkpoint"
+                )
+        self.resumed = state.has_begun
+        if not state.has_begun:
+            self._begin()
+
+        if saved is None:
+            store.clear()
+        self._permissions = self._permissions._replace(overwrite=False)
+        self._git_commit = provenance.git_commit() if store.paths else None
+        store.write_summary(self.summary("running"))
+        store.write_configuration(state.config)
+        store.discard_after(self._engine.step)
+        self._recorder.rewind(self._rows_at if saved or store.paths is None else None)
+        self._saved_at = time.monotonic()
+        return None
+
+    def load(self, path: Path, **options: Any) -> CheckpointLoadResult:
+        if options.get("components") is None:
+            # Before the load, so that a refusal leaves the caller's own components alone too.
+            self._accept(saved_in_checkpoint(path, read_part(path, "experiment")))
+        result = self._load_parts(path, **options)
+        self._restore_loaded(path)
+        return result
+
+    def save(self) -> None:
+        self._rows_at = self._recorder.state_dict()
+        if self._store.place is not None:
+            self._store.save(self._checkpoint, self._engine.step)
+            self._store.write_summary(self.summary("running"))
+        self._saved_at = time.monotonic()
+
+    def seconds_since_save(self) -> float:
+        return time.monotonic() - self._saved_at
+
+    def close(self, status: str, error: str | None = None) -> None:
+        self._recorder.close()
+        self._store.write_summary(self.summary(status, error))
+
+    def header(self) -> dict[str, Any]:
+        """The `run` field of the trace's first row."""
+        config, reward = self._state.config, self._stage.reward
+        return {
+            **config.run.to_dict(),
+            "format_version": FORMAT_VERSION,
+            "level": config.trace.level,
+            "reward_spec": reward and reward.name,
+            "reward_ceiling": reward and reward.ceiling,
+            **self._caveats(),
+        }
+
+    def summary(self, status: str, error: str | None = None) -> dict[str, Any]:
+        return {
+            "status": status,
+            "error": error,
+            "steps": self._engine.step,
+            "total_steps": self._state.config.rollout.total_steps,
+            "seconds": round(self._state.seconds, 3),
+            "regimes": self._recorder.scoreboard.table(self._engine.course.labels),
+            **self._caveats(),
+            "code": self._state.code,
+            "events": self._events,
+            "versions": provenance.versions(),
+            "machine": self._machine,
+            "git_commit": self._git_commit,
+        }
+
+    def _caveats(self) -> dict[str, Any]:
+        return {
+            "labels_only": self._stage.labels_only and not self._engine.labels_itself,
+            "unread_axes": self._stage.unread_axes,
+            "grants": sorted(self._engine.backend.grants),
+        }
+
+    def _begin(self) -> None:
+        state, engine = self._state, self._engine
+        state.config = config = state.config.with_seed()
+        if config.run.start_from is not None:
+            self._note("started_from", checkpoint=str(warm_start(engine, config.run)))
+        assert config.run.seed is not None
+        engine.begin(config.run.seed)
+        self._stage.check_boundaries(engine)
+        if engine.unrestorable and self._store.place is not None:
+            _log.warning("This run will not be resumable: %s.", engine.unrestorable)
+        state.has_begun = True
+
+    def _accept(self, saved: SavedRun) -> None:
+        state = self._state
+        config = saved.seeded(state.config)
+        saved.check_same(config, anneals=self._engine.backend.anneals)
+        changed = saved.check_code(state.code, config, allow=self._permissions.allow_code_change)
+        state.config = config
+        if changed and not any(event["event"] == "code_changed" for event in self._events):
+            self._note("code_changed", modules=changed)
+
+    def _resume(self) -> None:
+        """Restore the newest checkpoint that is whole. With none at all, the run starts again."""
+        problems = []
+        for path in self._store.checkpoints():
+            try:
+                self._load_parts(path)
+            except DamagedCheckpointError as error:
+                problems.append(str(error))
+                continue
+            if not self._recorder.holds(self._state.loaded["progress"]["recorder"]):
+                problems.append(f"The run's rows no longer lead up to {path}.")
+                continue
+            if problems:
+                _log.warning("%s Going back to %s.", " ".join(problems), path.name)
+            self._restore(self._take_loaded())
+            _log.info("Resuming %s at step %s.", self._store.place, f"{self._engine.step:,}")
+            return
+        self._take_loaded()
+        if problems:
+            raise InputError(" ".join([*problems, "To start again, use --overwrite"]))
+
+    def _show_finished(self, saved: SavedRun) -> None:
+        """Give the trainer the final policy. The world is left alone: nothing will step it."""
+        for path in self._store.checkpoints()[:1]:
+            try:
+                self._state.restore_learner({"policy": read_part(path, "policy")})
+            except DamagedCheckpointError as error:
+                _log.warning("%s", error)
+        self._engine.step = saved.summary["steps"]
+
+    def _load_parts(self, path: Path, **options: Any) -> CheckpointLoadResult:
+        try:
+            return self._checkpoint.load(path, **options)
+        except BaseException:
+            self._take_loaded()
+            raise
+
+    def _take_loaded(self) -> Mapping[str, Mapping[str, Any]]:
+        parts, self._state.loaded = self._state.loaded, {}
+        return parts
+
+    def _restore_loaded(self, path: Path) -> None:
+        parts = self._take_loaded()
+        if "progress" not in parts or "experiment" not in parts:
+            self._state.restore_learner(parts)
+            return
+        self._accept(saved_in_checkpoint(path, parts["experiment"]))
+        self._restore(parts)
+
+    def _restore(self, parts: Mapping[str, Mapping[str, Any]]) -> None:
+        lost = self._state.restore(parts, fresh_world=self._permissions.fresh_world)
+        self._rows_at = parts["progress"]["recorder"]
+        self._note("resumed")
+        if lost is not None:
+            self._note("fresh_world")
+            _log.warning("The world could not be restored, so the agent goes on in a fresh one.")
+
+    def _compare_machines(self, before: Mapping[str, Any] | None) -> None:
+        if before and before != self._machine:
+            changes = [
+                f"{key} was {before.get(key)}, now {x}"
+                for key, x in self._machine.items()
+                if before.get(key) != x
+            ]
+            _log.warning(
+                "The run may not match an unbroken one bit for bit: %s.", "; ".join(changes)
+            )
+            self._note("machine_changed", before=dict(before))
+
+    def _note(self, event: str, **details: Any) -> None:
+        self._events.append({"event": event, "step": self._engine.step, **details})

@@ -1,0 +1,131 @@
+"""The compile boundary: defaults, the document and the command line merge here, once.
+
+Nothing here imports JAX or a user's factory, so a document's mistakes are found at once.
+"""
+
+import json
+import secrets
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+from sealegs.config.documents import Document, read_document
+from sealegs.config.experiment import ExperimentConfig
+from sealegs.config.frozen import thaw
+from sealegs.config.plain_data import as_json_data
+from sealegs.config.registry import BACKENDS, PROVIDERS, Registry
+from sealegs.config.schedule import check_multiple
+from sealegs.config.source import Mark, Source, within
+from sealegs.errors import KeyPath
+from sealegs.records.layout import RunPaths, folder_name
+from sealegs.rewards.specs import compile_reward_spec
+
+ExperimentLike = ExperimentConfig | Mapping[str, Any] | str | Path
+
+DEFAULT_OUTPUT = Path("runs")
+SCHEDULE_PATHS = (("regime", "params", "schedule"), ("env", "kwargs", "schedule"))
+
+
+class CompiledExperiment(ExperimentConfig):
+    """An experiment with every default filled in and every file inlined."""
+
+    def replace_run(self, **fields: Any) -> "CompiledExperiment":
+        """The same experiment with other values in its `run` section."""
+        return self.model_copy(update={"run": self.run.parse(self.run.to_dict() | fields)})
+
+    def with_seed(self) -> "CompiledExperiment":
+        """The same experiment, with a seed drawn if it has none."""
+        return self if self.run.seed is not None else self.replace_run(seed=secrets.randbits(31))
+
+    def paths(self) -> RunPaths | None:
+        """Where the document says that the run goes, if it does."""
+        if self.run.trace_path is not None:
+            return RunPaths.beside_trace(Path(self.run.trace_path).expanduser())
+        if self.run.output_dir is None:
+            return None
+        directory = Path(self.run.output_dir).expanduser() / folder_name(self.run.name)
+        return RunPaths.in_directory(directory, compress=self.trace.compress)
+
+    def default_paths(self) -> RunPaths:
+        """Where the command puts a run that names no place. A longer run gets the same one."""
+        digest = xxhash.xxh3_64_hexdigest(
+            json.dumps(identity(self.to_dict()), sort_keys=True).encode()
+        )
+        directory = DEFAULT_OUTPUT / f"{folder_name(self.run.name)}-{digest[:8]}"
+        return RunPaths.in_directory(directory, compress=self.trace.compress)
+
+
+def compile_experiment(
+    experiment: ExperimentLike | Document, assignments: Iterable[str] = (), seed: int | None = None
+) -> CompiledExperiment:
+    """Merge an experiment with `--set` assignments, `--seed` and every component's defaults."""
+    if isinstance(experiment, CompiledExperiment) and not assignments and seed is None:
+        return experiment
+    document = _as_document(experiment)
+    for assignment in assignments:
+        document.assign(assignment)
+    if seed is not None:
+        with document.source.locating():
+            document.put(("run", "seed"), Document(seed, Source(marks={(): Mark("--seed")})))
+    config = ExperimentConfig.from_document(document)
+    document = config.to_document()
+    with document.source.locating():
+        _compile_params(document, BACKENDS, "algorithm", "name")
+        _compile_params(document, PROVIDERS, "regime", "provider")
+        if config.env.id.startswith("sealegs/"):
+            document.inline(("env", "kwargs", "schedule"))
+        if config.reward is not None:
+            compile_reward_spec(document, ("reward", "spec"))
+        start, beside = config.run.start_from, document.source.directory
+        if start and beside and beside != Path.cwd() and (beside / start).exists():
+            document.data["run"]["start_from"] = str(beside / start)
+        _check_step_counts(document, config.rollout.num_envs)
+    return CompiledExperiment.from_document(document)
+
+
+def identity(experiment: Mapping[str, Any]) -> dict[str, Any]:
+    """What makes an experiment the same one: all but its length, checkpoints, paths and hardware."""
+    data: dict[str, Any] = as_json_data(experiment)
+    del data["checkpoint"], data["rollout"]["total_steps"]
+    for key in ("output_dir", "trace_path", "threads", "device"):
+        del data["run"][key]
+    return data
+
+
+def _as_document(experiment: ExperimentLike | Document) -> Document:
+    if isinstance(experiment, Document):
+        return experiment
+    if isinstance(experiment, ExperimentConfig):
+        return experiment.to_document()
+    if isinstance(experiment, Mapping):
+        return Document(thaw(experiment))
+    return read_document(experiment)
+
+
+def _compile_params(document: Document, registry: Registry, section: str, key: str) -> None:
+    name = document.data[section][key]
+    with within(section, key):
+        model = registry[name].settings_model()
+    for field in model.file_fields if model else ():
+        document.inline((section, "params", field))
+    with within(section, "params"):
+        params, source = document.data[section]["params"], document.source.under(section, "params")
+        document.data[section]["params"] = registry.compile(name, params, source)
+
+
+def _check_step_counts(document: Document, num_envs: int) -> None:
+    """All copies shift together and pause together, so such counts are whole rounds of steps."""
+    counts: dict[KeyPath, Any] = {
+        (section, "every_steps"): document.at((section, "every_steps"))
+        for section in ("checkpoint", "evaluation")
+    }
+    for path in SCHEDULE_PATHS[: 1 + document.data["env"]["id"].startswith("sealegs/")]:
+        entries = document.at((*path, "regimes"))
+        for index, entry in enumerate(entries if isinstance(entries, list) else ()):
+            if isinstance(entry, Mapping):
+                counts[(*path, "regimes", index, "duration_steps")] = entry.get("duration_steps")
+    for path, steps in counts.items():
+        if isinstance(steps, int):
+            check_multiple(path, steps, num_envs)

@@ -1,0 +1,49 @@
+"""What runs between two calls of the engine."""
+
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+if TYPE_CHECKING:
+    from sealegs.training.trainer import Trainer
+
+
+class Hook:
+    """Override what you need. A hook may read the trainer, and may call `trainer.stop()`.
+
+    One that keeps state defines `state_dict` and `load_state_dict`, and is checkpointed with the run.
+    """
+
+    def on_start(self, trainer: "Trainer") -> None:
+        """Training is about to begin or, if `trainer.resumed`, to go on."""
+
+    def next_due(self, step: int) -> int | None:
+        """The first step after `step` at which `on_due` should run. The run pauses exactly there."""
+        return None
+
+    def on_due(self, trainer: "Trainer") -> None:
+        """The step that `next_due` named has been reached."""
+
+    def on_steps(self, trainer: "Trainer", rows: pl.DataFrame) -> None:
+        """Some steps have been recorded. How many come at a time varies from run to run."""
+
+    def on_end(self, trainer: "Trainer") -> None:
+        """The run has finished, and its last checkpoint is saved."""
+
+    def close(self) -> None:
+        """Training is over, however it ended."""
+
+    def state_dict(self) -> dict[str, Any]:
+        return {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        pass
+
+
+def next_multiple(step: int, every_steps: int | None) -> int | None:
+    """`next_due` for something periodic."""
+    return None if every_steps is None else (step // every_steps + 1) * every_steps
+
+
+def earliest(*steps: int | None) -> int | None:
+    return min((step for step in steps if step is not None), default=None)

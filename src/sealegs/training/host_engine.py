@@ -1,0 +1,165 @@
+"""The engine for Gymnasium environments: a Python loop collects, and a compiled update learns."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+
+from sealegs.algorithms.backend import Backend, Learner, Window
+from sealegs.arrays import Array, Tree
+from sealegs.envs.history import History, WorldLost
+from sealegs.envs.host_world import HostWorld, WorldFault
+from sealegs.errors import InputError, RunError, describe_with_place
+from sealegs.training.engine import Engine, Rig
+from sealegs.training.host_collector import Actor, HostCollector
+from sealegs.training.learning import Measures, learn
+from sealegs.training.stretch import NO_UPDATES, Steps, Updates, learner_diverged
+
+
+class HostEngine(Engine):
+    def __init__(self, make_world: Callable[[], HostWorld], rig: Rig, *, may_replay: bool) -> None:
+        super().__init__(rig)
+        self.smallest_call = self.task.num_envs
+        self._make_world, self._may_replay = make_world, may_replay
+        self._update = self._program("update", partial(_update, self.backend), donate_argnums=1)
+        self._actor = Actor.of(self.backend.policy, self._program)
+        self._seed = 0
+        self._build_world()
+
+    @property
+    def labels_itself(self) -> bool:
+        return self._collector.world.labels_itself
+
+    def begin(self, seed: int) -> None:
+        collector = self._collector
+        self._seed, self._is_used = seed, True
+        collector.history.begin(seed, self.step // self.task.num_envs)
+        collector.carry = self.backend.policy.initial_carry(self.task.num_envs)
+        self._open_block()
+        collector.plan(collector.tick + 1)
+        try:
+            collector.begin_tick()
+        except Exception as error:
+            raise self._blame(error) from error
+
+    def environment_state(self) -> dict[str, Any]:
+        return self._collector.history.state_dict()
+
+    def collector_state(self) -> dict[str, Any]:
+        collector = self._collector
+        return {"seed": self._seed, "shown": collector.world.state_dict(), **collector.state_dict()}
+
+    def restore_world(self, environment: Tree, collector: Tree) -> None:
+        self.renew_world()
+        self._is_used = True
+        try:
+            self._collector.history.restore(environment)
+        except WorldLost:
+            raise
+        except Exception as error:
+            raise WorldLost(f"it raised {describe_with_place(error)}") from error
+        self._collector.world.load_state_dict(collector["shown"])
+        self._seed = collector["seed"]
+        self._open_block()
+        self._collector.load_state_dict(collector)
+
+    def leave_world(self, collector: Mapping[str, Any], seed: int) -> None:
+        self.renew_world()
+        self.begin(seed)
+        self._collector.load_state_dict({**collector, "held": self._collector.state_dict()["held"]})
+        if (tick := self._collector.tick) % self.task.ticks:
+            out = self._collector.rows.outcomes
+            out.truncated[tick - 1] = ~out.terminated[tick - 1]
+
+    def renew_world(self) -> None:
+        if self._is_used:
+            self.close()
+            self._build_world()
+
+    def close(self) -> None:
+        self._collector.world.close()
+
+    def _build_world(self) -> None:
+        world = self._make_world()
+        history = History(world, may_replay=self._may_replay)
+        self.unrestorable, self._is_used = history.obstacle, False
+        self._collector = HostCollector(world, history, self.rig, self._actor)
+
+    def _open_block(self) -> None:
+        block, task = self._block_at(self.step), self.task
+        ticks = block.windows * task.ticks
+        noise = self.backend.noise(block)
+        sensor = None
+        if self.coupling.is_noisy:
+            shape = (ticks, 2, task.num_envs, task.observations.size)
+            sensor = block.generator(self._seed, "sensors").standard_normal(shape, np.float32)
+        origin = block.number * ticks
+        self._collector.open_block(origin, ticks, noise.reshape(ticks, *noise.shape[2:]), sensor)
+        self._collector.tick = self.step // task.num_envs - origin
+        self._drawn = jax.tree.flatten(self.backend.draw(block))
+
+    def _advance(self, until: int) -> tuple[Steps, Updates, RunError | None]:
+        collector, size, provider = self._collector, self.task.ticks, self.course.provider
+        if collector.tick == self.block_windows * size:
+            self._open_block()
+        limit = collector.tick // size + 1 if provider.observes else self.block_windows
+        last = min(until // self.task.num_envs - collector.origin, limit * size)
+        collector.plan(last)
+        ends: list[int] = []
+        measures: list[Array] = []
+        names: tuple[str, ...] = ()
+        failure = None
+        params = self._actor.prepare(self.learner.policy)
+        while collector.tick < last and failure is None:
+            first = collector.tick
+            goal = min(last, (first // size + 1) * size)
+            try:
+                collector.collect(params, goal)
+            except Exception as error:
+                failure = self._blame(error)
+            collector.settle(first)
+            if collector.tick < goal or goal % size:
+                break
+            if self.backend.learns:
+                measured = self._learn(goal // size - 1)
+                names, params = measured.names, self._actor.prepare(self.learner.policy)
+                measures.append(np.asarray(measured.values))
+                ends.append((collector.origin + goal) * self.task.num_envs)
+                failure = None if measures[-1][-1] else learner_diverged(ends[-1])
+            if provider.observes and failure is None:
+                provider.observe(collector.window(with_regime=False))
+        updates = Updates(np.array(ends), names, np.stack(measures)[:, :-1]) if ends else NO_UPDATES
+        return collector.steps(), updates, failure
+
+    def _learn(self, row: int) -> Measures:
+        columns, structure = self._drawn
+        policy, optimizer, loss, buffer = self._learner
+        self._learner, measures = self._update(
+            (policy, optimizer, loss),
+            buffer,
+            self._collector.window(with_regime=self.sees_boundaries),
+            structure.unflatten([column[row, ...] for column in columns]),
+        )
+        return measures  # type: ignore[no-any-return]
+
+    def _blame(self, error: Exception) -> RunError:
+        collector = self._collector
+        step = (collector.origin + collector.tick) * self.task.num_envs
+        if isinstance(error, WorldFault | InputError):
+            cause = f"the environment cannot be used: {error}"
+        elif not np.isfinite(collector.world.observation).all():
+            cause = "the environment returned an observation that is NaN or infinite"
+        else:
+            culprit = "policy" if collector.is_acting else "environment"
+            cause = f"the {culprit} raised {describe_with_place(error)}"
+        failure = RunError(f"step {step}: {cause}")
+        failure.__cause__ = error
+        return failure
+
+
+def _update(
+    backend: Backend, parts: Tree, buffer: Tree, window: Window, drawn: Tree
+) -> tuple[Learner, Measures]:
+    return learn(backend, Learner(*parts, buffer), window, drawn)

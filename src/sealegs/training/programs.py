@@ -1,0 +1,88 @@
+"""Which runs can share their compiled programs, and which code a run depends on."""
+
+import json
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from sealegs.config.factories import resolve
+from sealegs.config.plain_data import writable
+from sealegs.config.plugins import loaded_plugins
+from sealegs.config.registry import BACKENDS, METHODS, PROVIDERS, REWARD_COMPONENTS, Entry
+from sealegs.envs.compiled import CompiledEnv
+from sealegs.envs.layers import layers
+from sealegs.training.compiling import CompiledExperiment
+from sealegs.training.engine import Programs
+from sealegs.training.stage import Stage
+
+_MAX_ENTRIES = 16
+
+
+class ProgramCache:
+    """Lets a series of runs skip tracing and compiling what an earlier one already has.
+
+    It cannot see a class being defined again, so keep one no longer than the code stays the same.
+    """
+
+    def __init__(self) -> None:
+        self._programs: dict[str, Programs] = {}
+
+    def programs_for(self, stage: Stage, role: str) -> Programs:
+        key = json.dumps([role, writable(_program_settings(stage))])
+        self._programs[key] = self._programs.pop(key, {})
+        if len(self._programs) > _MAX_ENTRIES:
+            del self._programs[next(iter(self._programs))]
+        return self._programs[key]
+
+
+def _program_settings(stage: Stage) -> list[Any]:
+    """Whatever can end up as a constant in compiled code. Seeds and axis values cannot."""
+    config = stage.config
+    algorithm = config.algorithm.to_dict()
+    # A plugin might close over its seed, against the rules, and must not get another run's.
+    if all(entry.is_built_in for entry in _learning_entries(config)):
+        algorithm["params"] = _without_seeds(algorithm["params"])
+    sections = [config.env, config.rollout, config.reward, config.evaluation, config.trace]
+    regimes = [stage.task.regimes, sorted(stage.axes), sorted(stage.distortions)]
+    habits = [stage.driver.waits_for_episode_end, stage.provider.observes, config.run.device]
+    return [algorithm, [section and section.to_dict() for section in sections], regimes, habits]
+
+
+def _without_seeds(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {k: _without_seeds(v) for k, v in value.items() if k.rpartition("_")[2] != "seed"}
+    return list(map(_without_seeds, value)) if isinstance(value, list) else value
+
+
+def _learning_entries(config: CompiledExperiment) -> Iterator[Entry]:
+    backend = BACKENDS[config.algorithm.name]
+    yield backend
+    if backend.is_built_in:
+        yield from (
+            METHODS[method["name"]] for method in config.algorithm.params.get("methods", ())
+        )
+
+
+def user_code(stage: Stage) -> Iterator[Any]:
+    """The modules, classes and functions from outside Sealegs that this run uses."""
+    config = stage.config
+    yield from (sys.modules[name] for name in loaded_plugins().values() if name in sys.modules)
+    entries = [*_learning_entries(config), PROVIDERS[config.regime.provider]]
+    if config.reward is not None:
+        entries += [REWARD_COMPONENTS[each["type"]] for each in config.reward.spec["components"]]
+    yield from (entry.load() for entry in entries if not entry.is_built_in)
+    stack = [stage.env] if isinstance(stage.env, CompiledEnv) else layers(stage.env)
+    yield from (type(x) for x in stack if not type(x).__module__.startswith("gymnasium."))
+    for name in _factory_names(config.env.to_dict(), config.algorithm.to_dict()):
+        yield resolve(name)
+
+
+def _factory_names(*values: Any) -> Iterator[str]:
+    """Every `module:factory` among `values` that the run has imported."""
+    for value in values:
+        if isinstance(value, dict | list):
+            yield from _factory_names(*(value.values() if isinstance(value, dict) else value))
+        elif isinstance(value, str):
+            module, _, name = value.partition(":")
+            if name and hasattr(sys.modules.get(module), name.partition(".")[0]):
+                yield value

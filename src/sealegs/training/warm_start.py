@@ -1,0 +1,67 @@
+"""`run.start_from`: a new run that begins with another run's policy."""
+
+from pathlib import Path
+
+from sealegs.checkpoint import Checkpoint, CheckpointRotation
+from sealegs.config.experiment import RunConfig
+from sealegs.config.plain_data import differences
+from sealegs.errors import InputError, SettingError
+from sealegs.records.layout import RunPaths
+from sealegs.records.reading import read_json
+from sealegs.training.engine import Engine
+from sealegs.training.state import describe_spaces, read_part
+from sealegs.training.trees import with_leaves
+
+_PATH = ("run", "start_from")
+
+
+def warm_start(engine: Engine, run: RunConfig) -> Path:
+    """Give `engine` the policy that `run.start_from` names, and return the checkpoint it was in."""
+    try:
+        checkpoint = _find_checkpoint(Path(str(run.start_from)).expanduser(), run)
+        part = read_part(checkpoint, "policy")
+        spaces = describe_spaces(engine)
+        if changes := list(differences({name: part[name] for name in spaces}, spaces)):
+            raise InputError(f"that policy was made for other spaces: {'; '.join(changes[:3])}")
+        policy = with_leaves(engine.learner.policy, part["arrays"])
+    except InputError as error:
+        raise SettingError(_PATH, str(error)) from None
+    engine.learner = engine.backend.start_from(engine.learner, policy)
+    return checkpoint
+
+
+def _find_checkpoint(path: Path, run: RunConfig) -> Path:
+    if Checkpoint.is_checkpoint(path):
+        return path
+    paths = RunPaths.of_trace(path) if path.is_file() else RunPaths.in_directory(path)
+    if not paths.config.is_file():
+        paths = _matching_run(path, run)
+    if read_json(paths.summary).get("status") != "finished":
+        raise InputError(
+            f"the run in {paths.directory} has not finished. Finish it, or name one of its checkpoints"
+        )
+    latest = CheckpointRotation(paths.checkpoints, keep_last=1).checkpoints()[-1:]
+    if not latest:
+        raise InputError(f"{paths.directory} has no checkpoint")
+    return latest[0]
+
+
+def _matching_run(path: Path, run: RunConfig) -> RunPaths:
+    """The run with this seed in a sweep's directory, or in `<that directory>/<family>`."""
+    folder, family = (path, None) if path.is_dir() else (path.parent, path.name)
+    others = {file.parent: read_json(file).get("run", {}) for file in folder.glob("*/config.json")}
+    found = [
+        directory
+        for directory, other in sorted(others.items())
+        if other.get("seed") == run.seed and family in (None, other.get("algorithm_id"))
+    ]
+    for key in ("task", "algorithm_id"):
+        found = [x for x in found if others[x].get(key) == getattr(run, key)] or found
+    if not found:
+        raise InputError(f"{path} is no run or checkpoint, and holds no run with seed {run.seed}")
+    if len(found) > 1:
+        raise InputError(
+            f"several runs have seed {run.seed}: {', '.join(x.name for x in found)}. "
+            f"Name the family, as in {folder / others[found[0]]['algorithm_id']}"
+        )
+    return RunPaths.in_directory(found[0])
