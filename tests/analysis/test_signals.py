@@ -31,6 +31,14 @@ def test_an_episode_that_spans_a_shift_counts_on_both_sides_by_its_steps():
     assert by_regime(trace, signal="reward") == [1, 1]
 
 
+def test_zero_shot_return_is_that_of_the_first_episode_begun_after_the_shift():
+    trace = trace_of([("a", [100] * 2), ("b", [1] * 5)], ended=[0, 0, 1, 0, 1, 0, 1])
+    assert aggregate(MemoryRun(trace)).scores["zero_shot_reward"].item() == 2
+    rewards = [("a", [9, 9]), ("b", [9, 1, 3, 1])]
+    copies = trace_of(rewards, num_envs=2, ended=[0, 1, 1, 0, 1, 1])
+    assert aggregate(MemoryRun(copies)).scores["zero_shot_reward"].item() == (3 + 2) / 2
+
+
 def test_each_copy_has_episodes_of_its_own():
     trace = episodic_trace(num_envs=3, steps=600)
     episode = ("env_index", "episode")

@@ -96,12 +96,14 @@ def curve_grid(
     )
     layers = [
         layer.transform_filter("isValid(datum.family)")
-        for layer in _curve_layers(colors, "Step", None, None, ticks=4, thickness=1.4)
+        for layer in _curve_layers(
+            _present(colors, curves), "Step", None, None, ticks=4, thickness=1.4
+        )
     ]
     return (
         alt.layer(rules, *layers, data=_data(_ordered(rows, "panel")))
         .properties(width=(FULL_WIDTH + 65) // max(columns, 2) - 65, height=130)
-        .facet(_facet("panel"), columns=columns, spacing=18)
+        .facet(_facet("panel"), columns=columns, spacing=18, align="all")
         .resolve_scale(y="independent")
     )
 
@@ -133,9 +135,11 @@ def shift_line() -> list[alt.Chart]:
 
 def interval_grid(rows: pl.DataFrame, colors: Mapping[str, str], columns: int) -> Any:
     """Per `panel` and family: `value` with `low` to `high`, and a dot for each `run_score`."""
-    present = [family for family in colors if family in set(map(printable, rows["family"]))]
+    colors = _present(colors, rows)
     base = alt.Chart().encode(
-        y=alt.Y("family:N", scale={"domain": present}, title=None).axis(ticks=False, domain=False),
+        y=alt.Y("family:N", scale={"domain": list(colors)}, title=None).axis(
+            ticks=False, domain=False
+        ),
         color=_color(colors).legend(None),
     )
 
@@ -150,7 +154,7 @@ def interval_grid(rows: pl.DataFrame, colors: Mapping[str, str], columns: int) -
     ]
     return (
         alt.layer(*layers, data=_data(_ordered(rows, "panel")))
-        .properties(width=FULL_WIDTH // columns - 40, height=24 * len(present))
+        .properties(width=FULL_WIDTH // columns - 40, height=24 * len(colors))
         .facet(_facet("panel"), columns=columns, spacing={"row": 22, "column": 28})
         .resolve_scale(x="independent")
     )
@@ -228,6 +232,11 @@ def _curve_layers(
         base.mark_area(opacity=0.18).encode(y=y("low"), y2="high:Q"),
         base.mark_line(strokeWidth=thickness, strokeJoin="round").encode(y=y("mean")),
     ]
+
+
+def _present(colors: Mapping[str, str], rows: pl.DataFrame) -> dict[str, str]:
+    families = set(map(printable, rows["family"].unique()))
+    return {family: color for family, color in colors.items() if family in families}
 
 
 def _color(colors: Mapping[str, str]) -> alt.Color:

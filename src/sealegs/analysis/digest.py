@@ -86,6 +86,8 @@ def digest(run: Run, scoring: Scoring) -> Digest | None:
     if scoring.protocol == "paper" and upper_bound is not None and signal.counts.any():
         running = RunningMeans(signal, upper_bound, scoring)
 
+    zero_shots = _zero_shots(name, signal, lifetime, [part.start for part in segments], scoring)
+
     first_step, end_step = lifetime.step_at(np.array([begin, lifetime.length]))
     steps = np.linspace(first_step, end_step, CURVE_BINS + 1)
     if len(segments) <= CURVE_BINS:
@@ -106,7 +108,10 @@ def digest(run: Run, scoring: Scoring) -> Digest | None:
         first_step=round(first_step),
         end_step=round(end_step),
         length=lifetime.length,
-        segments=[_segment(part, signal, lifetime, running, scoring) for part in segments],
+        segments=[
+            _segment(part, signal, zero_shot, lifetime, running, scoring)
+            for part, zero_shot in zip(segments, zero_shots, strict=True)
+        ],
         whole=signal.moments(),
         undiscounted_reward=float((reward.counts * reward.means).sum()),
         cumulative_reward=discounted_return(reward, scoring.gamma),
@@ -124,9 +129,9 @@ def _choose_signal(run: Run, lifetime: Lifetime, scoring: Scoring) -> tuple[str,
     if name == "reward":
         return name, lifetime.reward
     if name == "return":
-        if lifetime.returns is None:
+        if not len(lifetime.episodes.ends):
             raise InputError(f"{run.place}: no episode ends, so the signal cannot be 'return'.")
-        return name, lifetime.returns
+        return name, lifetime.returns()
     key = name.removeprefix("info.")
     traced = [key for key, series in lifetime.info.items() if series.counts.any()]
     if key not in traced and (key not in lifetime.info or "format_version" not in run.metadata):
@@ -142,9 +147,21 @@ def _ceiling(run: Run) -> float | None:
     return float(ceiling) if isinstance(ceiling, int | float) and math.isfinite(ceiling) else None
 
 
+def _zero_shots(
+    name: str, signal: Series, lifetime: Lifetime, shifts: list[int], scoring: Scoring
+) -> list[float | None]:
+    if name != "return":
+        window = scoring.zero_shot_window
+        return [signal.between(shift, shift + window).moments().mean for shift in shifts]
+    # The first steps are in an episode that earned most of its return before the shift.
+    returns = lifetime.first_returns(shifts)
+    return [value and -value for value in returns] if scoring.lower_is_better else returns
+
+
 def _segment(
     segment: Segment,
     signal: Series,
+    zero_shot: float | None,
     lifetime: Lifetime,
     running: RunningMeans | None,
     scoring: Scoring,
@@ -165,7 +182,7 @@ def _segment(
         moments=own.moments(),
         tail_mean=tail_mean,
         settled=climb.settled if climb else tail_mean,
-        zero_shot=signal.between(start, start + scoring.zero_shot_window).moments().mean,
+        zero_shot=zero_shot,
         info={key: series.between(start, stop).moments() for key, series in lifetime.info.items()},
         climb=climb,
         paper_times=(running.adaptation_speed(start), running.recovery_time(start))

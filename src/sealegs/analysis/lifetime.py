@@ -1,7 +1,7 @@
 """A trace, at either level, as segments and series."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -59,16 +59,36 @@ class Lifetime:
     length: int
     segments: list[Segment]
     reward: Series
-    returns: Series | None
-    """The return of each step's episode, if an episode ended."""
-    episodic: bool
-    """Whether an episode ended before the run did."""
+    episodes: Episodes
+    num_envs: int
     components: Mapping[str, Series]
     info: Mapping[str, Series]
     resolution: int
     """The steps that the widest row covers."""
     step_numbers: tuple[Floats, Floats]
     """Some positions and their step numbers, between which the rest lie evenly."""
+
+    @property
+    def episodic(self) -> bool:
+        """Whether an episode ended before the run did."""
+        return bool((self.episodes.ends < self.length - self.num_envs).any())
+
+    def returns(self) -> Series:
+        """The return of each step's episode."""
+        return Series.of_episodes(self.episodes, self.length, self.num_envs)
+
+    def first_returns(self, positions: Sequence[int]) -> list[float | None]:
+        """For each position, the mean return of the next episode that each copy begins."""
+        episodes, copies = self.episodes, self.num_envs
+        begins = episodes.ends - (episodes.lengths - 1) * copies
+        sums, counts = np.zeros((2, len(positions)))
+        for copy in np.unique(begins % copies):
+            own = np.flatnonzero(begins % copies == copy)
+            following = np.searchsorted(begins[own], positions)
+            found = following < len(own)
+            sums[found] += episodes.returns[own[following[found]]]
+            counts += found
+        return [float(total / n) if n else None for total, n in zip(sums, counts, strict=True)]
 
     def step_at(self, positions: Positions | float) -> Any:
         return np.interp(positions, *self.step_numbers)
@@ -137,7 +157,7 @@ def _of_steps(run: Run, rows: pl.DataFrame) -> Lifetime:
 
     copy_of = rows["env_index"].fill_null(0).to_numpy()
     num_envs = max(int(copy_of.max()), 0) + 1
-    episodes = None
+    episodes = Episodes(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))
     if num_envs > 1 and not np.array_equal(copy_of, np.arange(len(rows)) % num_envs):
         num_envs = 1  # Another tool's order of copies, in which episodes cannot be followed.
     else:
@@ -158,8 +178,8 @@ def _of_steps(run: Run, rows: pl.DataFrame) -> Lifetime:
         length=len(rows),
         segments=_segments(run, rows[starts], np.append(starts, len(rows))),
         reward=Series.of_steps(rewards, edges),
-        returns=_returns(episodes, len(rows), num_envs),
-        episodic=_episodic(episodes, len(rows), num_envs),
+        episodes=episodes,
+        num_envs=num_envs,
         components=components,
         info=info,
         resolution=1,
@@ -178,7 +198,6 @@ def _of_windows(run: Run, rows: pl.DataFrame) -> Lifetime:
         for name in ("ends", "lengths", "returns")
     )
     row_starts = np.repeat(edges[:-1], rows["episode_ends"].list.len().to_numpy())
-    episodes = Episodes(row_starts + ends, lengths, returns)
 
     starts = segment_starts(rows["regime_id"])
     terms, counts, sums, spreads = (_fields(rows, name) for name in _WINDOW_MAPPINGS)
@@ -187,8 +206,8 @@ def _of_windows(run: Run, rows: pl.DataFrame) -> Lifetime:
         length=length,
         segments=_segments(run, rows[starts], np.append(edges[starts], length)),
         reward=Series.of_sums(edges, widths, reward_sums, reward_spreads),
-        returns=_returns(episodes, length, num_envs),
-        episodic=_episodic(episodes, length, num_envs),
+        episodes=Episodes(row_starts + ends, lengths, returns),
+        num_envs=num_envs,
         components={name: Series.of_sums(edges, widths, total) for name, total in terms.items()},
         info={key: Series.of_sums(edges, counts[key], sums[key], spreads[key]) for key in sums},
         resolution=int(widths.max()),
@@ -200,16 +219,6 @@ def _fields(rows: pl.DataFrame, name: str) -> dict[str, Floats]:
     if name not in rows.columns:
         return {}
     return {column.name: as_written(column) for column in rows[name].struct.unnest()}
-
-
-def _returns(episodes: Episodes | None, length: int, num_envs: int) -> Series | None:
-    if episodes is None or not len(episodes.ends):
-        return None
-    return Series.of_episodes(episodes, length, num_envs)
-
-
-def _episodic(episodes: Episodes | None, length: int, num_envs: int) -> bool:
-    return episodes is not None and bool((episodes.ends < length - num_envs).any())
 
 
 def _segments(run: Run, first_rows: pl.DataFrame, edges: Positions) -> list[Segment]:
