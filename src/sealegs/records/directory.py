@@ -15,6 +15,9 @@ from sealegs.errors import InputError
 from sealegs.records.layout import FORMAT_VERSION, RunPaths
 from sealegs.records.reading import read_json
 
+SavedAs = tuple[Mapping[str, Any], Mapping[str, Any]]
+"""The names that total_config.py and formatted_total_config.py define, with their values."""
+
 
 @contextmanager
 def claimed(paths: RunPaths) -> Iterator[None]:
@@ -69,15 +72,20 @@ def write_summary(paths: RunPaths, summary: Mapping[str, Any]) -> None:
     write_json(paths.summary, {"format_version": FORMAT_VERSION, **summary})
 
 
-def write_configuration(paths: RunPaths, experiment: Mapping[str, Any], plugins: list[str]) -> None:
+def write_configuration(
+    paths: RunPaths, experiment: Mapping[str, Any], plugins: list[str], saved_as: SavedAs | None
+) -> None:
     """Save the compiled experiment: twice as Python that reruns it, and last of all as data."""
     create_config = {
         "env": {"type": experiment["env"]["id"]},
         "policy": {"type": experiment["algorithm"]["name"]},
     }
-    purpose = "The compiled experiment. To rerun it: sealegs run --config THIS_FILE"
-    formatted = {"main_config": experiment, "create_config": create_config}
-    write_text(paths.total_config, python_file(purpose, {"exp_config": experiment}, plugins))
+    total, formatted = saved_as or (
+        {"exp_config": experiment},
+        {"main_config": experiment, "create_config": create_config},
+    )
+    purpose = "The compiled configuration. To rerun it: sealegs run --config THIS_FILE"
+    write_text(paths.total_config, python_file(purpose, total, plugins))
     write_text(paths.formatted_config, python_file(purpose, formatted, plugins))
     write_json(paths.config, experiment)
 

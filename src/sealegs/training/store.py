@@ -90,8 +90,14 @@ def saved_in_directory(paths: RunPaths) -> SavedRun | None:
 class RunStore:
     """A run directory, a single checkpoint file, both or neither."""
 
-    def __init__(self, paths: RunPaths | None, file: Path | None, keep_last: int) -> None:
-        self.paths, self._file = paths, file
+    def __init__(
+        self,
+        paths: RunPaths | None,
+        file: Path | None,
+        keep_last: int,
+        saved_as: directory.SavedAs | None,
+    ) -> None:
+        self.paths, self._file, self._saved_as = paths, file, saved_as
         self._rotation = paths and CheckpointRotation(paths.checkpoints, keep_last=keep_last)
 
     @property
@@ -129,7 +135,9 @@ class RunStore:
 
     def write_configuration(self, config: CompiledExperiment) -> None:
         if self.paths is not None:
-            directory.write_configuration(self.paths, config.to_dict(), list(loaded_plugins()))
+            directory.write_configuration(
+                self.paths, config.to_dict(), list(loaded_plugins()), self._saved_as
+            )
 
     def write_summary(self, summary: Mapping[str, Any]) -> None:
         if self.paths is not None:

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from sealegs.algorithms.backend import Learner
 from sealegs.checkpoint import Checkpoint, CheckpointLoadResult, StopOnSignal
 from sealegs.errors import RunError, RunStopped, SealegsError, SettingError, describe_with_place
-from sealegs.records.directory import claimed
+from sealegs.records.directory import SavedAs, claimed
 from sealegs.records.layout import RunPaths
 from sealegs.records.row_files import MemoryRows
 from sealegs.training.attempt import Attempt, Permissions
@@ -51,6 +51,7 @@ class Trainer:
         allow_code_change: Resume although a plugin's or factory's source has changed.
         fresh_world: If the world cannot be restored, carry the agent into a new one.
         paths: Where to write, in place of where the document says.
+        saved_as: What the two saved Python files define, in place of the experiment itself.
         programs: Shares compiled programs with other trainers that are given it.
     """
 
@@ -65,6 +66,7 @@ class Trainer:
         allow_code_change: bool = False,
         fresh_world: bool = False,
         paths: RunPaths | None = None,
+        saved_as: SavedAs | None = None,
         programs: ProgramCache | None = None,
     ) -> None:
         config = compile_experiment(config)
@@ -85,7 +87,7 @@ class Trainer:
         self.checkpoint = Checkpoint() if checkpoint is None else checkpoint
         self._state.register_with(self.checkpoint)
         file = None if save_trainer_file is None else Path(save_trainer_file)
-        self._store = RunStore(self.paths, file, config.checkpoint.keep_last)
+        self._store = RunStore(self.paths, file, config.checkpoint.keep_last, saved_as)
         permissions = Permissions(overwrite, allow_code_change, fresh_world)
         self._attempt = Attempt(stage, self._state, self._store, self.checkpoint, permissions)
         self._outcome: str | None = None
