@@ -1,15 +1,24 @@
 """Actor-critic networks: what one is, and our own."""
 
+import importlib
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from pydantic import Field
 
 from sealegs.arrays import Array, Namespace, Tree
-from sealegs.config.settings import Count, Settings
-from sealegs.policies.layers import Activation, Initializer
 from sealegs.policies.observations import ObservationLayout
 from sealegs.policies.tower import LayerStyle, Tower
+
+if TYPE_CHECKING:
+    from sealegs.policies.settings import MLP as MLP
+
+
+def __getattr__(name: str) -> Any:
+    if name == "MLP":  # imported on demand, because it needs Pydantic and a bundle does not
+        return importlib.import_module("sealegs.policies.settings").MLP
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 class Network(ABC):
@@ -30,23 +39,12 @@ class Network(ABC):
         return self(xp, weights, x)[0]
 
 
-class MLP(Settings):
-    """Our own network: an actor and a critic of dense layers, with an encoder for each image."""
+class Architecture(NamedTuple):
+    """What an `MLP` says, as plain values."""
 
-    hidden_sizes: list[Count] = Field(default=[64, 64])
-    """The hidden layers of the actor, and of the critic."""
-    shared_sizes: list[Count] = Field(default=[])
-    """Layers that the two share, before their own."""
-    activation: Activation = "tanh"
-    """The hidden layers' activation."""
-    layer_norm: bool = False
-    """Apply LayerNorm before each hidden activation."""
-    initializer: Initializer = "orthogonal"
-    """How weights are drawn: orthogonal, or uniform within 1/sqrt(inputs)."""
-
-    @property
-    def style(self) -> LayerStyle:
-        return LayerStyle(self.activation, self.layer_norm, self.initializer)
+    hidden_sizes: Sequence[int]
+    shared_sizes: Sequence[int]
+    style: LayerStyle
 
 
 class MLPNetwork(Network):
@@ -54,7 +52,9 @@ class MLPNetwork(Network):
 
     runs_on_numpy = True
 
-    def __init__(self, mlp: MLP, layout: ObservationLayout, inputs: int, outputs: int) -> None:
+    def __init__(
+        self, mlp: "MLP | Architecture", layout: ObservationLayout, inputs: int, outputs: int
+    ) -> None:
         self.mlp = mlp
         self.towers: dict[str, Tower] = {}
         """By the name of their weights. `actor` and `critic` both read `shared`, if it exists."""
