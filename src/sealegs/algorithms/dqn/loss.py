@@ -1,0 +1,59 @@
+"""The temporal-difference error."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+
+from sealegs.algorithms.dqn.settings import DQNSettings
+from sealegs.arrays import Array, Tree
+from sealegs.policies.network_policy import NetworkPolicy
+from sealegs.policies.q_network import action_values
+
+MEASURES = ("loss", "q_value", "td_error")
+
+
+class Batch(NamedTuple):
+    """Steps to learn from. Every array begins `[rows]`."""
+
+    inputs: Array
+    action: Array
+    target: Array
+    """`[rows, choices]`: a MultiDiscrete space has a value for each of its choices."""
+    weight: Array
+
+
+class Objective:
+    def __init__(self, policy: NetworkPolicy, settings: DQNSettings) -> None:
+        self._policy, self._actions, self._settings = policy, policy.actions, settings
+
+    def values(self, weights: Tree, inputs: Array) -> Array:
+        network, dueling = self._policy.network, self._settings.dueling
+        return action_values(jnp, network, self._actions, weights, inputs, dueling=dueling)
+
+    def next_value(self, weights: Tree, target: Tree, inputs: Array, mask: Array | None) -> Array:
+        """The target network's value of the best open action: `[rows, choices]`.
+
+        In double DQN (van Hasselt et al., 2016) the trained network says which is best.
+        """
+        values = ranking = self.values(target, inputs)
+        if self._settings.double:
+            ranking = self._policy.network.actor(jnp, weights, inputs)
+        return self._taken(values, self._actions.choose(jnp, ranking, mask))
+
+    def loss(self, weights: Tree, batch: Batch) -> tuple[Array, tuple[Array, Array]]:
+        """The loss, with each row's absolute error and the `MEASURES` as one vector.
+
+        loss = mean(weight e^2), where e = Q(s, a) - target. Past a Huber threshold d, e^2 becomes
+        d (2 |e| - d).
+        """
+        value = self._taken(self.values(weights, batch.inputs), batch.action)
+        error = value - batch.target
+        cost, size = error**2, jnp.abs(error)
+        if (threshold := self._settings.huber_threshold) is not None:
+            cost = jnp.where(size > threshold, threshold * (2 * size - threshold), cost)
+        cost *= batch.weight[:, None]
+        return cost.mean(), (size.mean(-1), jnp.stack([cost, value, size]).mean((1, 2)))
+
+    def _taken(self, values: Array, action: Array) -> Array:
+        chosen = values * self._actions.features(jnp, action)
+        return jnp.stack([chosen[:, group].sum(-1) for group in self._actions.groups], -1)

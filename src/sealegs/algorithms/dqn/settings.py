@@ -1,0 +1,90 @@
+"""DQN's settings."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from sealegs.config.settings import Count, Natural, NonNegative, Positive, Settings, Share
+from sealegs.errors import SettingError
+from sealegs.policies.layers import Activation, Initializer
+from sealegs.policies.networks import MLP
+
+_Beta = Annotated[Share, Field(lt=1)]
+
+
+class ReplaySettings(Settings):
+    """What the replay buffer holds, and how it is sampled."""
+
+    buffer_steps: Annotated[Count, Field(le=2**30)] = 100_000
+    """How many of the latest steps the buffer holds."""
+    gamma: Share = 0.99
+    """The discount."""
+    n_steps: Count = 3
+    """How many rewards a target sums before it bootstraps."""
+    prioritized: bool = False
+    """Replay a step more often the larger its last error was."""
+    priority_exponent: NonNegative = 0.6
+    """Alpha: a step's chance is proportional to its absolute error to this power."""
+
+    @model_validator(mode="after")
+    def _holds_a_whole_return(self) -> Self:
+        if self.n_steps > self.buffer_steps:
+            raise SettingError(("n_steps",), f"exceeds buffer_steps, which is {self.buffer_steps}")
+        return self
+
+
+class DQNSettings(ReplaySettings, MLP):
+    """The `dqn` backend's `params`. Those of `MLP` shape the default network."""
+
+    seed: Natural = 0
+    """Seeds the initial weights, exploration and the choice of minibatches."""
+    hidden_sizes: list[Count] = Field(default=[64])
+    """The hidden layers of the action values' stream and, if dueling, of the state value's."""
+    shared_sizes: list[Count] = Field(default=[64])
+    """Layers that come before the streams."""
+    activation: Activation = "relu"
+    """The hidden layers' activation."""
+    initializer: Initializer = "uniform"
+    """How weights are drawn: orthogonal, or uniform within 1/sqrt(inputs)."""
+    dueling: bool = True
+    """Estimate the state's value and each action's advantage separately."""
+    double: bool = True
+    """Have the trained network choose the next action, and the target network value it."""
+    learning_rate: NonNegative = 5e-4
+    """Adam's step size."""
+    adam_betas: tuple[_Beta, _Beta] = (0.9, 0.999)
+    """The decay of Adam's two moments."""
+    adam_epsilon: Positive = 1e-8
+    """Added to the denominator of Adam's step."""
+    gradient_steps: Count | None = None
+    """Gradient steps after each window. When unset, one for every 4 steps of the window."""
+    minibatch_size: Count = 64
+    """Replayed steps in one gradient step."""
+    huber_threshold: Positive | None = None
+    """An error beyond this costs linearly. Null keeps the squared error throughout."""
+    max_grad_norm: Positive | None = 10.0
+    """The gradient is scaled down to this norm. Null leaves it alone."""
+    target_every_gradient_steps: Count = 100
+    """How often the target network moves toward the trained one."""
+    target_step_size: Annotated[Share, Field(gt=0)] = 1.0
+    """How far it moves: 1 copies, and less gives a Polyak average."""
+    warmup_steps: Natural = 256
+    """Steps collected before the first gradient step."""
+    random_steps: Natural = 0
+    """Steps at the start in which every action is random."""
+    epsilon_schedule: Literal["linear", "exponential"] = "linear"
+    """How the chance of a random action goes from `epsilon_start` to `epsilon_end`."""
+    epsilon_start: Share = 1.0
+    """That chance at step 0."""
+    epsilon_end: Share = 0.05
+    """That chance for the rest of the run."""
+    epsilon_decay_steps: Positive = 10_000
+    """The length of the linear fall, or the time constant of the exponential one."""
+    importance_exponent: Share = 0.4
+    """Beta: how much of prioritised replay's bias is corrected at first. Zero corrects none."""
+    importance_anneal_gradient_steps: Count | None = 100_000
+    """Over this many gradient steps beta rises to 1. Null holds it."""
+    normalize_observations: bool = True
+    """Standardise the numeric parts of an observation by their running mean and deviation."""
+    normalizer_horizon_steps: Count = 1_000_000
+    """Roughly how many steps the running statistics remember."""
