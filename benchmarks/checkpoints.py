@@ -7,12 +7,15 @@ contenders take turns, every save goes to a new path, and the table gives median
 """
 
 import argparse
+import multiprocessing
 import os
 import shutil
 import statistics
 import tempfile
 import time
 from collections import defaultdict
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import torch
@@ -23,7 +26,7 @@ import sealegs.checkpoint
 SHAPES = {  # layers, width, repeats
     "small": (3, 64, 60),
     "deep": (200, 64, 9),
-    "large": (8, 2048, 5),
+    "large": (8, 2048, 7),
 }
 LIBRARIES = {"TorchRL": torchrl.checkpoint, "Sealegs": sealegs.checkpoint}
 
@@ -42,37 +45,59 @@ def tensors_of(parts: dict) -> list[torch.Tensor]:
     return [*parts["policy"].state_dict().values(), *moments]
 
 
-def plain_write(path: Path, tensors: list[torch.Tensor]) -> None:
-    with path.open("wb") as file:
-        for tensor in tensors:
-            file.write(tensor.numpy().data)
-        file.flush()
-        os.fsync(file.fileno())
+@cache
+def learners(layers: int, width: int) -> tuple[dict, dict]:
+    torch.set_num_threads(1)
+    return trained(layers, width), trained(layers, width)
 
 
-def measure(layers: int, width: int, repeats: int, root: Path) -> tuple[int, dict[str, float]]:
-    source, target = trained(layers, width), trained(layers, width)
+def milliseconds(call, *arguments) -> float:
+    os.sync()  # nobody pays for another's unwritten pages
+    start = time.perf_counter()
+    call(*arguments)
+    return 1000 * (time.perf_counter() - start)
+
+
+def save_and_load(name: str, layers: int, width: int, path: Path) -> dict[str, float]:
+    library, (source, target) = LIBRARIES[name], learners(layers, width)
+    rng = library.GlobalRNGState()
+    save = milliseconds(library.Checkpoint(**source, rng=rng).save, path)
+    for tensor in tensors_of(target):
+        tensor.zero_()
+    load = milliseconds(library.Checkpoint(**target, rng=rng).load, path)
+    assert all(map(torch.equal, tensors_of(source), tensors_of(target)))
+    shutil.rmtree(path)
+    return {f"{name} save": save, f"{name} load": load}
+
+
+def plain_write(name: str, layers: int, width: int, path: Path) -> dict[str, float]:
+    tensors = tensors_of(learners(layers, width)[0])
+
+    def write() -> None:
+        with path.open("wb") as file:
+            for tensor in tensors:
+                file.write(tensor.numpy().data)
+            file.flush()
+            os.fsync(file.fileno())
+
+    figures = {name: milliseconds(write), "MB": path.stat().st_size / 1e6}
+    path.unlink()
+    return figures
+
+
+def measure(layers: int, width: int, repeats: int, root: Path) -> dict[str, float]:
+    turns = dict.fromkeys(LIBRARIES, save_and_load) | {"write + fsync": plain_write}
     samples = defaultdict(list)
-
-    def timed(label: str, call, *arguments) -> None:
-        os.sync()  # nobody pays for another's unwritten pages
-        start = time.perf_counter()
-        call(*arguments)
-        samples[label].append(time.perf_counter() - start)
-
-    for _ in range(repeats + 1):
-        for name, library in LIBRARIES.items():
-            path, rng = root / name, library.GlobalRNGState()
-            timed(f"{name} save", library.Checkpoint(**source, rng=rng).save, path)
-            for tensor in tensors_of(target):
-                tensor.zero_()
-            timed(f"{name} load", library.Checkpoint(**target, rng=rng).load, path)
-            assert all(map(torch.equal, tensors_of(source), tensors_of(target)))
-            shutil.rmtree(path)
-        timed("write + fsync", plain_write, root / "plain", tensors_of(source))
-        (root / "plain").unlink()
-    size = sum(tensor.nbytes for tensor in tensors_of(source))
-    return size, {label: 1000 * statistics.median(times[1:]) for label, times in samples.items()}
+    with ExitStack() as stack:
+        # A process each: in a shared one, each would reuse the memory that the other had paged in.
+        fork = multiprocessing.get_context("fork")
+        workers = {name: stack.enter_context(fork.Pool(1)) for name in turns}
+        for _ in range(1 + repeats):
+            for name, turn in turns.items():
+                figures = workers[name].apply(turn, (name, layers, width, root / "saved"))
+                for label, figure in figures.items():
+                    samples[label].append(figure)
+    return {label: statistics.median(figures[1:]) for label, figures in samples.items()}
 
 
 def main() -> None:
@@ -80,16 +105,15 @@ def main() -> None:
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--directory", help="where to write; by default the temporary directory")
     arguments = parser.parse_args()
-    torch.set_num_threads(1)
     columns = ["TorchRL save", "Sealegs save", "write + fsync", "TorchRL load", "Sealegs load"]
     print("| Milliseconds |", " | ".join(columns), "|")
     print("|---" * (len(columns) + 1) + "|")
     for shape in arguments.shapes:
         layers, width, repeats = SHAPES[shape]
         with tempfile.TemporaryDirectory(dir=arguments.directory) as root:
-            size, medians = measure(layers, width, repeats, Path(root))
+            medians = measure(layers, width, repeats, Path(root))
         figures = " | ".join(f"{medians[column]:.1f}" for column in columns)
-        print(f"| {layers} layers of {width}, {size / 1e6:.1f} MB | {figures} |", flush=True)
+        print(f"| {layers} layers of {width}, {medians['MB']:.1f} MB | {figures} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import random
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -72,17 +73,18 @@ def scenario(request, container):
 @contextmanager
 def intercepted(around):
     """Pass every operation that changes the disk through `around(name, perform, arguments)`."""
-    busy = []
+    turn, inside = threading.RLock(), []
 
     def wrap(name, function):
         def call(*arguments, **keywords):
-            if busy:
-                return function(*arguments, **keywords)
-            busy.append(name)
-            try:
-                return around(name, lambda: function(*arguments, **keywords), arguments)
-            finally:
-                busy.pop()
+            with turn:
+                if inside:  # `around` is itself at work on the disk
+                    return function(*arguments, **keywords)
+                inside.append(name)
+                try:
+                    return around(name, lambda: function(*arguments, **keywords), arguments)
+                finally:
+                    inside.pop()
 
         return call
 
@@ -90,7 +92,7 @@ def intercepted(around):
         write = wrap("write", io.FileIO.write)
 
     def open_file(path, mode="r", buffering=-1, encoding=None, *rest, real=io.open, **keywords):
-        if "w" not in mode or busy:
+        if "w" not in mode or inside:
             return real(path, mode, buffering, encoding, *rest, **keywords)
         file = io.BufferedRandom(wrap("create", File)(path, "w+"), 64)  # many small writes
         return file if "b" in mode else io.TextIOWrapper(file, "utf-8")

@@ -140,3 +140,44 @@ def test_a_full_disk_under_a_torch_payload_is_explained(tmp_path, box, monkeypat
     monkeypatch.setattr("sealegs.checkpoint.streams.Writer.write", write)
     with pytest.raises(CheckpointError, match="the disk is full"):
         Checkpoint().register("it", box(torch.ones(999)), adapter=Adapter("torch")).save(tmp_path)
+
+
+def linear(fill):
+    module = torch.nn.Linear(1, 1).requires_grad_(False)
+    module.weight.fill_(fill)
+    return module
+
+
+@pytest.mark.parametrize("culprit", ["optimizer", "hook", "neighbour"])
+def test_a_module_that_fits_is_unchanged_whatever_fails(tmp_path, box, culprit):
+    def refuse_ones(module, *_):
+        assert module.weight.item() != 1
+
+    class Neighbour(box):
+        def load_state_dict(self, state):
+            refuse_ones(live)  # which also shows that the module was restored first
+
+    saved, live = linear(1), linear(0)
+    Checkpoint(policy=saved, other=torch.optim.SGD(saved.parameters())).save(tmp_path)
+    other = torch.optim.SGD([live.weight] if culprit == "optimizer" else live.parameters())
+    if culprit == "hook":
+        live.register_load_state_dict_post_hook(refuse_ones)
+    with pytest.raises(CheckpointError):
+        Checkpoint(policy=live, other=Neighbour() if culprit == "neighbour" else other).load(
+            tmp_path
+        )
+    assert live.weight.item() == 0
+
+
+def test_ctrl_c_among_modules_that_fit_never_leaves_a_mixture(tmp_path, monkeypatch):
+    Checkpoint(actor=linear(1), critic=linear(1)).save(tmp_path)
+
+    def interrupt(*_):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    actor, critic = linear(0), linear(0)
+    monkeypatch.setattr(critic, "load_state_dict", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        Checkpoint(actor=actor, critic=critic).load(tmp_path)
+    assert actor.weight.item() == critic.weight.item()

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -21,3 +22,12 @@ print(sorted({"jax", "torch", "pydantic", "sealegs.config"} & set(sys.modules)))
 """
     command = [sys.executable, "-c", script, tmp_path / "saved"]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+def test_the_manuals_examples_run(repository, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = (repository / "docs" / "checkpoints.md").read_text().partition("## TorchRL's files")[0]
+    names = {}
+    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(example, names)
+    assert names["rotation"].latest().name == "checkpoint-000000001000"

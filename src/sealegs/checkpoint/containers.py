@@ -115,7 +115,7 @@ class Container:
             self._plain_folders.add(folder)
             folder = folder.rpartition("/")[0]
         size = self._require(member, stat.S_IFREG)
-        return (self.path / member).open("rb", buffering=1 << 16), size
+        return open(f"{self.path}/{member}", "rb", buffering=1 << 16), size  # noqa: PTH123 (hot)
 
     def _require(self, member: str, kind: int) -> int:
         status = os.lstat(f"{self.path}/{member}")

@@ -5,11 +5,13 @@ import os
 import shutil
 import sys
 import threading
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+_SYNC_HELPERS = 3
 _held: set[tuple[int, int, Path]] = set()
 
 
@@ -29,10 +31,34 @@ def sync(path: str | Path, *, directory: bool) -> None:
 
 
 def sync_tree(root: Path) -> None:
-    for folder, _, names in os.walk(root, topdown=False):
-        for name in names:
-            sync(f"{folder}/{name}", directory=False)
-        sync(folder, directory=True)
+    """`sync` everything below `root`, several at once, so that the waits overlap."""
+    waiting: deque[tuple[str, bool]] = deque()
+    for folder, _, names in os.walk(root):
+        waiting.extendleft((f"{folder}/{name}", False) for name in names)
+        waiting.append((folder, True))
+    failures: list[BaseException] = []
+
+    def work() -> None:
+        try:
+            while not failures:
+                path, directory = waiting.popleft()
+                sync(path, directory=directory)
+        except IndexError:
+            return
+        except BaseException as failure:
+            failures.append(failure)
+
+    # Not a ThreadPoolExecutor, which refuses work during `atexit`, where a last save may well be.
+    helpers = []
+    with suppress(RuntimeError):  # if no thread can be started, this one does it all
+        for _ in range(_SYNC_HELPERS):
+            (helper := threading.Thread(target=work)).start()
+            helpers.append(helper)
+    work()
+    for helper in helpers:
+        helper.join()
+    if failures:
+        raise failures[0]
 
 
 def make_directories(directory: Path) -> None:

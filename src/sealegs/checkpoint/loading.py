@@ -5,12 +5,14 @@ import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
-from sealegs.checkpoint import manifest
+from sealegs.checkpoint import manifest, sure_loads
 from sealegs.checkpoint.adapters import (
     JSONCheckpointAdapter,
+    StateDictCheckpointAdapter,
     ValueAdapter,
     has_state_dict,
     streams,
@@ -24,6 +26,7 @@ from sealegs.checkpoint.values.snapshots import snapshot_of
 from sealegs.errors import describe
 
 _log = logging.getLogger("sealegs.checkpoint")
+_NO_STATE: Any = object()
 
 
 @dataclass
@@ -32,8 +35,9 @@ class _Pending:
 
     component: Component
     apply: Callable[[Undo], Any]
-    reset: Callable[[], object] | None
-    """Puts back the state dict that the object had before the load."""
+    present: Any
+    """The object's state dict before the load."""
+    cannot_fail: bool = False
     undo: Undo = field(default_factory=list)
 
     @property
@@ -82,9 +86,9 @@ def load(
                 raise
             except Exception as error:
                 fail(component, error)
-        # What cannot be undone goes last, where the fewest failures can follow it.
-        pending.sort(key=lambda each: each.reset is None and not each.is_plain)
-        _apply_all(pending, result, fail)
+        fallible, sure = _in_order(pending)
+        _apply_or_roll_back(fallible, result, fail)
+        _apply_to_the_end(sure, result)
     if strict == "warn" and (result.missing or result.incompatible):
         _log.warning(_problems(result))
     _report_skew(result)
@@ -96,11 +100,14 @@ def _prepare(
 ) -> _Pending:
     live, adapter = component.value, component.adapter
     args, kwargs = component.load_arguments
-    like, reset = _present_state(component)
+    present = _present_state(component)
     if streams(adapter):
-        value = stored.read(component.name, like, options)
-        apply = cast(ValueAdapter, adapter).apply
-        return _Pending(component, lambda undo: apply(live, value, args, kwargs, undo), reset)
+        value = stored.read(component.name, live if present is _NO_STATE else present, options)
+        apply = partial(cast(ValueAdapter, adapter).apply, live, value, args, kwargs)
+        as_usual = type(adapter) is StateDictCheckpointAdapter and _takes_no_options(component)
+        return _Pending(
+            component, apply, present, as_usual and sure_loads.cannot_fail(live, present, value)
+        )
 
     # A copy, so that an object that maps or rewrites its files cannot touch the checkpoint's.
     directory = Path(copies.enter_context(tempfile.TemporaryDirectory(prefix="sealegs-load-")))
@@ -118,36 +125,64 @@ def _prepare(
             kwargs=kwargs,
         )
 
-    return _Pending(component, load_files, reset)
+    return _Pending(component, load_files, present)
 
 
-def _present_state(component: Component) -> tuple[Any, Callable[[], object] | None]:
-    """The object's state now, and a way back to it if it has a state dict."""
-    live = component.value
-    if not has_state_dict(live):
-        return live, None
+def _takes_no_options(component: Component) -> bool:
+    return not any((*component.save_arguments, *component.load_arguments))
+
+
+def _present_state(component: Component) -> Any:
+    if not has_state_dict(component.value):
+        return _NO_STATE
     # The options of other adapters are meant for other methods.
-    own = streams(component.adapter)
-    save_args, save_kwargs = component.save_arguments if own else ((), {})
-    load_args, load_kwargs = component.load_arguments if own else ((), {})
+    args, kwargs = component.save_arguments if streams(component.adapter) else ((), {})
     try:
-        state = live.state_dict(*save_args, **save_kwargs)
-        snapshot = snapshot_of(live, state)
+        return component.value.state_dict(*args, **kwargs)
     except Exception:  # some objects have no state to give until they are loaded
         _log.debug("%r cannot be put back if the load fails.", component.name, exc_info=True)
-        return None, None
-    return state, lambda: live.load_state_dict(snapshot, *load_args, **load_kwargs)
+        return _NO_STATE
 
 
-def _apply_all(
+def _way_back(pending: _Pending) -> Undo:
+    component, state = pending.component, pending.present
+    if state is _NO_STATE:
+        return []
+    if not sure_loads.is_ordinary_optimizer(component.value):
+        try:
+            state = snapshot_of(state)
+        except MemoryError:
+            raise
+        except Exception as error:  # a value that refuses to be copied should not prevent a load
+            message = "%r may be partly restored, as its state cannot be copied: %s"
+            return [partial(_log.warning, message, component.name, describe(error))]
+    args, kwargs = component.load_arguments if streams(component.adapter) else ((), {})
+    return [lambda: component.value.load_state_dict(state, *args, **kwargs)]
+
+
+def _in_order(pending: list[_Pending]) -> tuple[list[_Pending], list[_Pending]]:
+    """Those that may fail, and those that cannot and may wait until the others are done."""
+    # What cannot be undone goes last, where the fewest failures can follow it.
+    fallible = sorted(pending, key=lambda each: each.present is _NO_STATE and not each.is_plain)
+    sure: list[_Pending] = []
+    for index in reversed(range(len(fallible))):
+        each = fallible[index]
+        if each.cannot_fail:
+            sure.insert(0, fallible.pop(index))
+        elif not (each.is_plain or sure_loads.ignores_weights(each.component.value)):
+            break
+    return fallible, sure
+
+
+def _apply_or_roll_back(
     pending: Sequence[_Pending],
     result: CheckpointLoadResult,
     fail: Callable[[Component, Exception], None],
 ) -> None:
+    ways_back = [_way_back(each) for each in pending]  # all first, as components may share parts
     try:
-        for each in pending:
-            if each.reset:
-                each.undo.append(each.reset)
+        for each, way_back in zip(pending, ways_back, strict=True):
+            each.undo += way_back
             try:
                 value = each.apply(each.undo)
             except Exception as error:
@@ -163,6 +198,18 @@ def _apply_all(
                 _roll_back(each)
                 result.loaded.discard(each.component.name)
                 result.values.pop(each.component.name, None)
+        raise
+
+
+def _apply_to_the_end(pending: Sequence[_Pending], result: CheckpointLoadResult) -> None:
+    """These have no way back, so Ctrl-C takes effect once all of them are restored."""
+    try:
+        for each in pending:
+            each.apply([])
+            result.loaded.add(each.component.name)
+    except (KeyboardInterrupt, SystemExit):
+        for each in pending:
+            each.apply([])
         raise
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from sealegs.checkpoint.values import torch_values
 from sealegs.checkpoint.values.classes import fields_of, is_dataclass_instance
-from sealegs.checkpoint.values.snapshots import copy_tensor
+from sealegs.checkpoint.values.snapshots import IMMUTABLE, copy_tensor
 
 Undo = list[Callable[[], object]]
 """Steps that reverse a load, to be run from last to first."""
@@ -50,6 +50,8 @@ def restore(live: Any, saved: Any, undo: Undo) -> Any:
 
 def _keeping_identity(live: Any, saved: Any, undo: Undo) -> Any:
     """`saved`, but with the live generators and trainable tensors, which others hold on to."""
+    if type(live) in IMMUTABLE:
+        return saved
     if _is_generator(live) and type(saved) is type(live):
         return restore(live, saved, undo)
     if torch_values.is_tensor(live) and live.requires_grad and live.is_leaf:
@@ -58,6 +60,8 @@ def _keeping_identity(live: Any, saved: Any, undo: Undo) -> Any:
         for key in saved.keys() & live.keys():
             saved[key] = _keeping_identity(live[key], saved[key], undo)
     elif type(live) is type(saved) and type(saved) in (list, tuple):
+        if IMMUTABLE.issuperset(map(type, live)):
+            return saved
         kept = [_keeping_identity(*pair, undo) for pair in zip(live, saved, strict=False)]
         return type(saved)([*kept, *saved[len(kept) :]])
     return saved

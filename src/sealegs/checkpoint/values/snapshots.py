@@ -8,30 +8,22 @@ import numpy as np
 
 from sealegs.checkpoint.values import jax_values, torch_values
 
-_IMMUTABLE = frozenset((type(None), bool, int, float, complex, str, bytes))
+IMMUTABLE = frozenset((type(None), bool, int, float, complex, str, bytes))
 _HUGE_PAGE_BYTES = 4 << 20
 
 
-def snapshot_of(component: object, state: Any) -> Any:
-    torch = sys.modules.get("torch")
-    loader = getattr(type(component), "load_state_dict", None)
-    if torch is not None and loader is torch.optim.Optimizer.load_state_dict:
-        return state  # it takes on new tensors and never writes to the old ones
-    return _copy(state)
-
-
-def _copy(value: Any) -> Any:
+def snapshot_of(value: Any) -> Any:
     kind = type(value)
-    if kind in _IMMUTABLE:
+    if kind in IMMUTABLE:
         return value
     if isinstance(value, dict):
         copied = copy.copy(value)
         for key, item in value.items():
-            if type(item) not in _IMMUTABLE:
-                dict.__setitem__(copied, key, _copy(item))
+            if type(item) not in IMMUTABLE:
+                dict.__setitem__(copied, key, snapshot_of(item))
         return copied
     if kind is list or kind is tuple:
-        return value[:] if _IMMUTABLE.issuperset(map(type, value)) else kind(map(_copy, value))
+        return value[:] if IMMUTABLE.issuperset(map(type, value)) else kind(map(snapshot_of, value))
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         return np.array(value) if isinstance(value, np.memmap) else value.copy()
     if torch_values.is_tensor(value):
@@ -39,7 +31,7 @@ def _copy(value: Any) -> Any:
     if jax_values.is_array(value):
         return value
     if isinstance(value, tuple) and hasattr(value, "_fields"):
-        return tuple.__new__(kind, map(_copy, value))
+        return tuple.__new__(kind, map(snapshot_of, value))
     try:
         return copy.deepcopy(value)
     except TypeError:  # a lock or an open file, which is better kept than lost
