@@ -1,9 +1,10 @@
 """Save and load a policy, its Adam state and the global generators, beside TorchRL.
 
-    python benchmarks/checkpoints.py [--shapes small deep large] [--directory DIR]
+    python benchmarks/checkpoints.py [--shapes small deep large] [--fresh] [--directory DIR]
 
 Both libraries run with their defaults, so only Sealegs computes checksums and calls fsync. The
-contenders take turns, every save goes to a new path, and the table gives medians.
+contenders take turns, every save goes to a new path, and the table gives medians. With --fresh,
+every turn has a new process, as a resumed run has, and cannot reuse an earlier turn's memory.
 """
 
 import argparse
@@ -15,7 +16,7 @@ import tempfile
 import time
 from collections import defaultdict
 from contextlib import ExitStack
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import torch
@@ -85,13 +86,14 @@ def plain_write(name: str, layers: int, width: int, path: Path) -> dict[str, flo
     return figures
 
 
-def measure(layers: int, width: int, repeats: int, root: Path) -> dict[str, float]:
+def measure(layers: int, width: int, repeats: int, root: Path, fresh: bool) -> dict[str, float]:
     turns = dict.fromkeys(LIBRARIES, save_and_load) | {"write + fsync": plain_write}
     samples = defaultdict(list)
     with ExitStack() as stack:
         # A process each: in a shared one, each would reuse the memory that the other had paged in.
         fork = multiprocessing.get_context("fork")
-        workers = {name: stack.enter_context(fork.Pool(1)) for name in turns}
+        pool = partial(fork.Pool, 1, maxtasksperchild=1 if fresh else None)
+        workers = {name: stack.enter_context(pool()) for name in turns}
         for _ in range(1 + repeats):
             for name, turn in turns.items():
                 figures = workers[name].apply(turn, (name, layers, width, root / "saved"))
@@ -104,14 +106,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--directory", help="where to write; by default the temporary directory")
+    parser.add_argument("--fresh", action="store_true", help="a new process for every turn")
     arguments = parser.parse_args()
+    trained(1, 1)  # the first optimizer imports much of PyTorch; the workers inherit that
     columns = ["TorchRL save", "Sealegs save", "write + fsync", "TorchRL load", "Sealegs load"]
     print("| Milliseconds |", " | ".join(columns), "|")
     print("|---" * (len(columns) + 1) + "|")
     for shape in arguments.shapes:
         layers, width, repeats = SHAPES[shape]
         with tempfile.TemporaryDirectory(dir=arguments.directory) as root:
-            medians = measure(layers, width, repeats, Path(root))
+            medians = measure(layers, width, repeats, Path(root), arguments.fresh)
         figures = " | ".join(f"{medians[column]:.1f}" for column in columns)
         print(f"| {layers} layers of {width}, {medians['MB']:.1f} MB | {figures} |", flush=True)
 
