@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -11,9 +13,9 @@ SCALES = {"a": lambda share: share, "b": lambda share: 100 * share - 500}
 FIGURES = ("final_performance", "forgetting", "zero_shot_transfer", "forward_transfer")
 
 
-def run_of(family, order, matrix, areas):
+def run_of(family, order, matrix, areas, start=(0, 0)):
     """`matrix` has the normalised scores in a and b after each segment."""
-    stages = [(None, (0, 0)), *zip(order, matrix, strict=True)]
+    stages = [(None, start), *zip(order, matrix, strict=True)]
     rows = [
         {
             "step": index * STEPS,
@@ -48,12 +50,26 @@ def test_each_cycles_figures_are_those_worked_out_from_the_matrix(runs):
     assert "frozen_forward_transfer" in study.render("csv")
 
 
+def test_a_fixed_rule_that_starts_well_does_not_move_the_zero(runs):
+    rule = run_of("rule", "abab", [(0.5, 0.5)] * 4, [0.5] * 4, start=(0.5, 0.5))
+    final = aggregate(*runs, rule).cycles.filter(cycle=1)["final_performance"]
+    assert final.to_list() == pytest.approx([0.8, 0.3, 0.5])
+
+
 def test_scores_are_not_clipped(runs):
     assert aggregate(runs).cycles.filter(family="restarts")["forgetting"][0] == pytest.approx(0.7)
 
 
 def test_forward_transfer_is_undefined_without_a_family_that_restarts(runs):
     assert aggregate(runs).cycles["forward_transfer"].null_count() == 4
+
+
+def test_the_family_that_resets_at_true_shifts_is_found(runs):
+    config = {"algorithm": {"params": {"methods": [{"name": "reset"}]}}}
+    for grants, expected in ((["boundaries"], "restarts"), ([], None)):
+        metadata = {"algorithm_id": "restarts", "grants": grants}
+        study = aggregate(runs[0], replace(runs[1], config=config, metadata=metadata))
+        assert study.scoring.restart == expected
 
 
 def test_a_last_partial_cycle_still_looks_at_every_regime():

@@ -98,6 +98,13 @@ def test_a_lone_run_that_falls_and_stays_down_has_not_recovered():
     assert any("its own reference" in caution for caution in study.cautions)
 
 
+def test_a_lone_run_that_never_moves_has_no_times():
+    runs = [MemoryRun(trace_of([(label, noisy(np.zeros(STEPS), 0)) for label in "ab"]))]
+    assert aggregate(runs).scores.select("recovery_time", "never_recovered").row(0) == (None, 0)
+    learned = MemoryRun(trace_of([("a", noisy(GOOD, 0)), ("b", noisy(np.ones(STEPS), 1))]))
+    assert aggregate(learned).scores["recovery_time"].item() == 0
+
+
 def test_a_lone_run_is_measured_against_an_upper_bound_that_is_given():
     trace = trace_of([("a", np.zeros(50)), ("b", np.zeros(50))])
     assert aggregate(MemoryRun(trace), upper_bound=1).shifts["recovery_censored"].item()

@@ -169,7 +169,7 @@ def _stages(digest: Digest) -> list[Stage]:
 
 def _scales(runs: Sequence[tuple[str, Sequence[Stage]]]) -> dict[str, Scale]:
     cells = [
-        (regime, (family, index) if index else None, score)
+        (regime, (family, index), score)
         for family, stages in runs
         for index, stage in enumerate(stages)
         for regime, score in stage.scores.items()
@@ -180,6 +180,8 @@ def _scales(runs: Sequence[tuple[str, Sequence[Stage]]]) -> dict[str, Scale]:
             place: fmean(score for _, _, score in group)
             for place, group in grouped(own, lambda cell: cell[1]).items()
         }
-        if None in means and (best := max(means.values())) > means[None]:
-            scales[regime] = Scale(means[None], best)
+        # The lowest, because a fixed rule is as good at the start as it will ever be.
+        untrained = [level for (_, index), level in means.items() if not index]
+        if untrained and (best := max(means.values())) > min(untrained):
+            scales[regime] = Scale(min(untrained), best)
     return scales

@@ -40,7 +40,8 @@ class Scoring:
     baseline: str | None = None
     """The family that the others are compared with. By default the first."""
     restart: str | None = None
-    """The family that restarts at every shift, which forward transfer is measured against."""
+    """The family that restarts at every shift, which forward transfer is measured against.
+    By default the first that has the `reset` method and was granted the boundaries."""
     statistic: Literal["mean", "iqm"] = "mean"
     """What tables and interval plots show. Data frames, JSON and CSV hold both."""
     include_unfinished: bool = False

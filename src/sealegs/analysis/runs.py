@@ -69,6 +69,16 @@ class Run:
     def grants(self) -> list[str]:
         return list(map(str, self.metadata.get("grants") or ()))
 
+    @property
+    def restarts(self) -> bool:
+        """Whether the learner starts afresh at each true shift."""
+        methods = self.setting("algorithm", "params", "methods")
+        names = [
+            method.get("name") if isinstance(method, Mapping) else method
+            for method in (methods if isinstance(methods, list | tuple) else ())
+        ]
+        return "reset" in names and "boundaries" in self.grants
+
     def updates(self) -> pl.DataFrame:
         updates = self.source.updates
         return read_rows(updates) if isinstance(updates, Path) else updates

@@ -125,6 +125,7 @@ def mean(values: Iterable[float | None]) -> float | None:
 
 def _shifts(digest: Digest, levels: References, scoring: Scoring) -> list[ShiftScore]:
     shifts = []
+    ever_rose = any(part.climb.rise for part in digest.segments if part.climb)
     for before, part in zip([None, *digest.segments], digest.segments, strict=False):
         if part.segment.shifted_from is None:
             continue
@@ -132,6 +133,8 @@ def _shifts(digest: Digest, levels: References, scoring: Scoring) -> list[ShiftS
         times, horizon = part.paper_times, digest.length - part.segment.start
         if scoring.protocol == "sustained":
             times, horizon = _sustained_times(before, part, reference, scoring), part.steps
+            if times == (0, 0) and reference and not reference.outside and not ever_rose:
+                times = None  # Nothing tells always good from always bad.
         adaptation, recovery = times or (None, None)
         never = horizon if times and scoring.protocol == "sustained" else None
         shifts.append(

@@ -103,7 +103,7 @@ def _paired_differences(ours: Scores, theirs: Scores) -> Floats:
 
 
 def _wins(differences: Floats) -> Floats:
-    return (np.sign(differences) + 1) / 2
+    return np.where(differences == 0, 0.5, differences > 0)
 
 
 @lru_cache(maxsize=8)
@@ -118,7 +118,8 @@ def _resampled_counts(tasks: tuple[int, ...], cut: int = 0, seed: int = 0) -> Fl
         runs = np.flatnonzero(tasks == task)
         counts[:, runs] = random.multinomial(len(runs), [1 / len(runs)] * len(runs), RESAMPLES)
     ranks = np.clip(np.cumsum(counts, axis=1), cut, len(tasks) - cut)
-    return np.asarray(np.diff(ranks, axis=1, prepend=cut))
+    kept: Floats = np.diff(ranks, axis=1, prepend=cut)
+    return kept
 
 
 def _resampled_shares(runs: int, seed: int = 0) -> Floats:

@@ -42,7 +42,12 @@ def aggregate(sources: Source | Iterable[Source], *more: Source, **options: Any)
     if len({each.signal for each in digests}) > 1:
         digests = _read(runs, replace(scoring, signal="reward"))
     _check_families(scoring, {each.run.family for each in digests}, "has no run to score")
-    scoring = replace(scoring, baseline=scoring.baseline or digests[0].run.family)
+    restarting = next((each.run.family for each in digests if each.run.restarts), None)
+    scoring = replace(
+        scoring,
+        baseline=scoring.baseline or digests[0].run.family,
+        restart=scoring.restart or restarting,
+    )
     return Study(scoring, runs, score_runs(digests, scoring))
 
 

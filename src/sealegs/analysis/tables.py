@@ -57,7 +57,13 @@ class Table:
 
 def study_tables(study: "Study") -> list[Table]:
     """The tables that the study has figures for."""
-    return [_six_metrics(study), _lifetime(study), *_by_regime(study), *_frozen(study)]
+    return [
+        _six_metrics(study),
+        _lifetime(study),
+        *_traced(study),
+        *_by_regime(study),
+        *_frozen(study),
+    ]
 
 
 def estimates_column(
@@ -97,9 +103,8 @@ def _six_metrics(study: "Study") -> Table:
 
 
 def _lifetime(study: "Study") -> Table:
-    info = [name for name in study.scores.columns if name.startswith("info.")]
-    names = ["lifetime_reward", "regret", "zero_shot_reward", *info]
-    columns = [_metric_column(study, metric_named(name)) for name in names]
+    names = ["lifetime_reward", "regret", "zero_shot_reward"]
+    columns = [_metric_column(study, METRICS[name]) for name in names]
     caption = (
         "Lifetime reward is the signal's mean over the run. Regret is the mean shortfall from "
         f"{wording.reference_name(study)}."
@@ -118,6 +123,12 @@ def _lifetime(study: "Study") -> Table:
             f"{pairing if any(paired) else 'every run with every run'}."
         )
     return _table(study, "Over the whole life", caption, [_runs_column(study), *columns])
+
+
+def _traced(study: "Study") -> Iterator[Table]:
+    if names := [name for name in study.scores.columns if name.startswith("info.")]:
+        columns = [_metric_column(study, metric_named(name)) for name in names]
+        yield _table(study, "Traced values", "Each is the mean over a run's steps.", columns)
 
 
 def _by_regime(study: "Study") -> Iterator[Table]:

@@ -97,7 +97,8 @@ class WindowRows:
 def segment_starts(labels: pl.Series, num_envs: int = 1) -> NDArray[np.int64]:
     """The first row of each unbroken run of one label. The first copy speaks for all."""
     lengths = labels.gather_every(num_envs).rle().struct.field("len").to_numpy().astype(np.int64)
-    return np.asarray(np.cumsum(lengths) - lengths) * num_envs
+    starts: NDArray[np.int64] = np.cumsum(lengths) - lengths
+    return starts * num_envs
 
 
 def _moments(column: pl.Series, starts: NDArray[np.int64]) -> list[NDArray[Any]]:
