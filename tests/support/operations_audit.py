@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from sealegs.algorithms.heuristic.rules import inbound_scores, outbound_scores
+from sealegs.algorithms.heuristic.rules import inbound_scores, knobs_of, outbound_scores
 from sealegs.algorithms.heuristic.settings import HeuristicSettings
 from sealegs.envs.axes import Weights
 from sealegs.envs.axis_table import starting_values
@@ -111,7 +111,7 @@ def _stretch(name, carry, policy, params, key):
     def step(carry, drawn):
         (state, observation), (noise, gumbel) = carry, drawn
         scores = policy.preferences + observation @ policy.reactions + policy.randomness * gumbel
-        scores += policy.rule_following * rule(jnp, HeuristicSettings(), observation)
+        scores += policy.rule_following * rule(jnp, knobs_of(HeuristicSettings()), observation)
         allowed = world.action_mask(state) | ~policy.obeys_mask
         action = jnp.where(allowed, scores, -jnp.inf).argmax()
         outcome = world.step(state, action, params, noise)

@@ -133,6 +133,6 @@ def test_inbound_defers_a_delivery_once_and_so_it_is_late_later():
     for actions in [(), ("defer_long",)]:
         drive = Drive("inbound")
         x = drive.run(drive.policy(*actions), **axes)
-        first_late.append(x["newly_late"].argmax())
+        first_late.append(np.flatnonzero(x["newly_late"])[0])
     assert 0 < np.count_nonzero(x["action"]) <= x["backlog"][-1]
     assert first_late[1] == first_late[0] + 12

@@ -5,24 +5,22 @@ from collections.abc import Callable
 import numpy as np
 
 from sealegs.algorithms.backend import Backend, Learner, Task
-from sealegs.algorithms.heuristic.rules import inbound_scores, outbound_scores
+from sealegs.algorithms.heuristic.rules import Knobs, inbound_scores, knobs_of, outbound_scores
 from sealegs.algorithms.heuristic.settings import HeuristicSettings
 from sealegs.arrays import Array, Namespace, Tree
 from sealegs.envs.operations.inbound import Inbound
 from sealegs.envs.operations.outbound import Outbound
-from sealegs.envs.operations.world import WAIT
 from sealegs.errors import SettingError
 from sealegs.policies.policy import Policy
 
-Scores = Callable[[Namespace, HeuristicSettings, Array], Array]
+Scores = Callable[[Namespace, Knobs, Array], Array]
 
 
 class RulePolicy(Policy):
     """Takes the allowed action that its rule scores highest. It never samples."""
 
-    def __init__(self, task: Task, settings: HeuristicSettings) -> None:
+    def __init__(self, task: Task) -> None:
         super().__init__(task.observations, task.actions)
-        self.settings = settings
         self.scores = _scores_for(task)
 
     def draw_noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
@@ -37,18 +35,17 @@ class RulePolicy(Policy):
         mask: Array | None,
         noise: Array,
     ) -> tuple[Array, Array | None]:
-        if self.settings.rule == "idle":
-            return xp.full(observation.shape[:-1], WAIT, np.int32), carry
-        return self.actions.choose(xp, self.scores(xp, self.settings, observation), mask), carry
+        return self.actions.choose(xp, self.scores(xp, params, observation), mask), carry
 
 
 class Heuristic(Backend):
     def __init__(self, task: Task, settings: HeuristicSettings) -> None:
         super().__init__(task)
-        self.policy = RulePolicy(task, settings)
+        self.policy = RulePolicy(task)
+        self._settings = settings
 
     def init(self) -> Learner:
-        return Learner(policy={})
+        return Learner(policy=knobs_of(self._settings))
 
 
 def _scores_for(task: Task) -> Scores:

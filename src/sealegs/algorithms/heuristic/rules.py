@@ -3,9 +3,12 @@
 Scores lie in bands, one for each kind of action, and a rule orders the work inside its band.
 """
 
+from collections.abc import Mapping
+from typing import get_args
+
 import numpy as np
 
-from sealegs.algorithms.heuristic.settings import HeuristicSettings
+from sealegs.algorithms.heuristic.settings import HeuristicSettings, Rule
 from sealegs.arrays import Array, Namespace
 from sealegs.envs.operations.conditions import GUARDS, SIZES
 from sealegs.envs.operations.fields import Fields
@@ -22,57 +25,67 @@ _STEADY_QUEUE = 6
 _NEARLY_OVERDUE_STEPS = OVERDUE_STEPS - 2
 
 
-def outbound_scores(xp: Namespace, settings: HeuristicSettings, observation: Array) -> Array:
+Knobs = Mapping[str, Array]
+
+
+def knobs_of(settings: HeuristicSettings) -> Knobs:
+    """The settings as arrays, so that one compiled program serves them all."""
+    repair_above = 0 if settings.rule == "severity_first" else settings.repair_above
+    return {
+        **{rule: np.array(rule == settings.rule) for rule in get_args(Rule)},
+        "repair_above": np.array(100 * repair_above, np.float32),
+        "rotates": np.array(settings.guard == "rotate"),
+        "guard": np.array(GUARDS) == settings.guard,
+        "guard_below": np.array(100 * settings.guard_below, np.float32),
+        "pick_for": np.array(SIZES) == settings.pick_for,
+    }
+
+
+def outbound_scores(xp: Namespace, knobs: Knobs, observation: Array) -> Array:
     fields = Outbound.fields
     queues, guards = fields.read(observation, "queues"), fields.read(observation, "guards")
-    if settings.rule == "earliest_deadline":
-        # The orders that are due soon are those nearest the door: help a stage that holds some.
-        ahead = queues[..., ::-1].cumsum(-1)[..., ::-1] - queues
-        order = queues + _FIRST * (ahead < fields.read(observation, "due_soon"))
-    elif settings.rule == "shortest_job":
-        order = _FIRST * np.arange(len(STAGES))
-    else:
-        order = queues
+    # The orders that are due soon are those nearest the door.
+    further_on = queues @ np.tri(len(STAGES), k=-1, dtype=np.float32)
+    holds_due = further_on < fields.read(observation, "due_soon")
+    order = queues + _FIRST * (knobs["earliest_deadline"] & holds_due)
+    order = xp.where(knobs["shortest_job"], np.arange(len(STAGES)), order)
     helping = xp.where(queues > _STEADY_QUEUE, _WORK + order, _NEVER)
-    picking = xp.where(np.array(SIZES) == settings.pick_for, helping[..., :1], _NEVER)
+    picking = xp.where(knobs["pick_for"], helping[..., :1], _NEVER)
 
-    is_low = guards.sum(-1, keepdims=True) < round(100 * settings.guard_below)
-    guarding = _chosen_guard(xp, settings, guards) * xp.where(is_low, _GUARD, _SPARE_GUARD)
-    repairing = _repairs(xp, settings, fields, observation)
-    waiting = xp.full(is_low.shape, _WAIT)
-    return xp.concatenate([waiting, picking, helping[..., 1:], repairing, guarding], -1)
+    is_low = guards.sum(-1, keepdims=True) < knobs["guard_below"]
+    guarding = _chosen_guard(xp, knobs, guards) * xp.where(is_low, _GUARD, _SPARE_GUARD)
+    repairing = _repairs(xp, knobs, fields, observation)
+    return _after_waiting(xp, knobs, [picking, helping[..., 1:], repairing, guarding])
 
 
-def inbound_scores(xp: Namespace, settings: HeuristicSettings, observation: Array) -> Array:
+def inbound_scores(xp: Namespace, knobs: Knobs, observation: Array) -> Array:
     fields = Inbound.fields
     steps_left = fields.read(observation, "head_steps_left")
-    if settings.rule == "earliest_deadline":
-        order = -steps_left
-    elif settings.rule == "shortest_job":
-        order = xp.zeros_like(steps_left) - np.arange(len(SIZES))
-    else:
-        order = fields.read(observation, "waiting")
-    guarded = _chosen_guard(xp, settings, fields.read(observation, "guards"))
+    order = xp.where(knobs["earliest_deadline"], -steps_left, fields.read(observation, "waiting"))
+    order = xp.where(knobs["shortest_job"], -np.arange(len(SIZES)), order)
+    guarded = _chosen_guard(xp, knobs, fields.read(observation, "guards"))
     handling = xp.concatenate([guarded, ~guarded.any(-1, keepdims=True)], -1)
     docking = xp.where(handling[..., None, :], _WORK + order[..., None], _NEVER)
     docking = docking.reshape(*order.shape[:-1], len(SIZES) * len(HANDLINGS))
 
     deferring = xp.where(steps_left == 1, _WORK - _FIRST, _NEVER)
-    repairing = _repairs(xp, settings, fields, observation).max(-1, keepdims=True)
-    return xp.concatenate([xp.full(repairing.shape, _WAIT), docking, deferring, repairing], -1)
+    repairing = _repairs(xp, knobs, fields, observation).max(-1, keepdims=True)
+    return _after_waiting(xp, knobs, [docking, deferring, repairing])
 
 
-def _repairs(
-    xp: Namespace, settings: HeuristicSettings, fields: Fields, observation: Array
-) -> Array:
+def _after_waiting(xp: Namespace, knobs: Knobs, groups: list[Array]) -> Array:
+    """The score of waiting, which is the first action, and then those of `groups`."""
+    scores = xp.where(knobs["idle"], _NEVER, xp.concatenate(groups, -1))
+    return xp.concatenate([xp.full((*scores.shape[:-1], 1), _WAIT), scores], -1)
+
+
+def _repairs(xp: Namespace, knobs: Knobs, fields: Fields, observation: Array) -> Array:
     load = fields.read(observation, "service_load")
-    limit = 0 if settings.rule == "severity_first" else round(100 * settings.repair_above)
     is_old = fields.read(observation, "oldest_ticket_age") >= _NEARLY_OVERDUE_STEPS
-    return load + xp.where((load > limit) | is_old, _URGENT_REPAIR, _SPARE_REPAIR)
+    return load + xp.where((load > knobs["repair_above"]) | is_old, _URGENT_REPAIR, _SPARE_REPAIR)
 
 
-def _chosen_guard(xp: Namespace, settings: HeuristicSettings, guards: Array) -> Array:
+def _chosen_guard(xp: Namespace, knobs: Knobs, guards: Array) -> Array:
     """Flags for the guard to keep up, of which at most one is set."""
-    if settings.guard == "rotate":
-        return guards.argmin(-1)[..., None] == np.arange(len(GUARDS))
-    return xp.broadcast_to(np.array(GUARDS) == settings.guard, guards.shape)
+    weakest = guards.argmin(-1)[..., None] == np.arange(len(GUARDS))
+    return xp.where(knobs["rotates"], weakest, knobs["guard"])

@@ -1,6 +1,8 @@
 """The settings of the `heuristic` backend."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from sealegs.config.settings import NonNegative, Settings, Share
 
@@ -12,7 +14,7 @@ class HeuristicSettings(Settings):
 
     rule: Rule = "longest_queue"
     """Which work comes first."""
-    repair_above: NonNegative = 0.5
+    repair_above: Annotated[NonNegative, Field(le=3)] = 0.5
     """Repair before anything else when a service's load is above this, or a ticket is about to be
     overdue. Lesser incidents wait for spare time."""
     guard: Literal["rotate", "none", "validation", "reconciliation", "failover"] = "rotate"

@@ -1,0 +1,17 @@
+# PPO lives through the six-regime sequence in the Inbound world, and is told nothing of it.
+#   sealegs run --config examples/inbound.yaml
+env:
+  id: sealegs/Inbound-v0
+reward:
+  spec: paper
+regime:
+  provider: scheduled
+  params: {schedule: schedules/six_regimes.yaml}
+algorithm:
+  name: ppo
+  params: {learning_rate: 1e-3, gamma: 0.95, gae_lambda: 0.85, minibatch_size: 125}
+rollout: {window_steps: 500, total_steps: 300_000}
+evaluation: {steps: 2_000, warmup_steps: 200}
+trace:
+  info_keys: [backlog, open_incidents]
+run: {name: inbound-ppo, seed: 0}
