@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., None])
 
 Sources = Annotated[
-    list[Path], typer.Argument(metavar="DIR...", help="Sweep folders, run directories or traces.")
+    list[Path], typer.Argument(metavar="DIR", help="Sweep folders, run directories or traces.")
 ]
 Format = Annotated[
     Literal["table", "json", "csv", "markdown", "latex"], typer.Option(help="How to print.")
