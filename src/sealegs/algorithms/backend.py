@@ -1,7 +1,7 @@
 """What a backend is: pure functions over one state value."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -179,5 +179,4 @@ class Backend(ABC):
 
     @property
     def learns(self) -> bool:
-        update: Callable[..., Any] = type(self).update
-        return update is not Backend.update
+        return type(self).update is not Backend.update

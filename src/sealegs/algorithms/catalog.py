@@ -10,7 +10,9 @@ def _add(name: str, package: str, backend: str) -> None:
 
 _add("ppo", "ppo", "PPO")
 _add("discrete_hill_climbing", "hill_climbing", "HillClimbing")
+_add("dqn", "dqn", "DQN")
 _add("heuristic", "heuristic", "Heuristic")
+_add("scripted", "scripted", "Scripted")
 BACKENDS.add(
     "random", "sealegs.algorithms.random:Random", "sealegs.algorithms.random:RandomSettings"
 )
