@@ -1,19 +1,77 @@
 """What a run hands back."""
 
+import os
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from sealegs.config.plain_data import as_json_data
+from sealegs.config.reward import RewardSpec
 from sealegs.records.layout import RunPaths
 from sealegs.records.reading import read_rows, read_trace
+from sealegs.rewards.engine import RewardEngine
 from sealegs.training.compiling import CompiledExperiment
+
+if TYPE_CHECKING:
+    import altair as alt
+
+    from sealegs.analysis import Study
+    from sealegs.analysis.runs import Source
+
+
+class Scored(ABC):
+    """The metrics and charts of a result, each made when it is first asked for."""
+
+    @abstractmethod
+    def sources(self) -> list["Source"]:
+        """Its runs, as `sealegs.aggregate` takes them: `aggregate(a.sources() + b.sources())`."""
+
+    def aggregate(self, **options: Any) -> "Study":
+        """Score it with the options of `sealegs.aggregate`."""
+        from sealegs.analysis import aggregate
+
+        return aggregate(self.sources(), **options)
+
+    @cached_property
+    def study(self) -> "Study":
+        """It, scored with the default options."""
+        return self.aggregate()
+
+    @property
+    def curves(self) -> pl.DataFrame:
+        """Each family's signal, reward terms and traced keys by step, with intervals."""
+        return self.study.curves
+
+    @property
+    def metrics(self) -> pl.DataFrame:
+        """A row per family and metric."""
+        return self.study.metrics
+
+    @property
+    def scores(self) -> pl.DataFrame:
+        """A row per run, with a column per metric."""
+        return self.study.scores
+
+    @property
+    def charts(self) -> Mapping[str, "alt.TopLevelMixin"]:
+        """The report's figures as Altair charts, by name."""
+        return self.study.charts
+
+    def write_report(self, path: str | os.PathLike[str]) -> Path:
+        """Write one HTML file, and each of its figures as SVG and PDF in a folder beside it."""
+        return self.study.write_report(path)
+
+    def _repr_html_(self) -> str:
+        return self.study._repr_html_()
 
 
 @dataclass(frozen=True)
-class RunResult:
+class RunResult(Scored):
     """A run's outcome. Its frames are read from the run directory when first asked for."""
 
     config: CompiledExperiment = field(repr=False)
@@ -54,3 +112,18 @@ class RunResult:
         return (
             self.frames["evaluations"] if self.paths is None else read_rows(self.paths.evaluations)
         )
+
+    def sources(self) -> list["Source"]:
+        from sealegs.analysis import MemoryRun
+
+        if self.paths is not None:
+            return [self.paths.directory]
+        metadata = {key: self.summary[key] for key in ("labels_only", "unread_axes", "grants")}
+        metadata["level"] = self.config.trace.level
+        if self.config.reward is not None:
+            reward = RewardEngine(RewardSpec.parse(self.config.reward.spec))
+            metadata |= {"reward_spec": reward.name, "reward_ceiling": reward.ceiling}
+        config = as_json_data(self.config.to_dict())
+        return [
+            MemoryRun(self.trace, self.updates, self.evaluations, config, metadata, self.status)
+        ]

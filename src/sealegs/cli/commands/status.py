@@ -1,0 +1,55 @@
+"""`sealegs status`: how far a sweep is."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich import box
+from rich.table import Table
+
+from sealegs.cli.terminal import out, printable
+
+if TYPE_CHECKING:
+    from sealegs.sweeps.directory import CellStatus
+
+app = typer.Typer()
+
+_STATES = ("finished", "running", "stopped", "failed", "waiting")
+_MAX_CELLS_SHOWN = 40
+
+
+@app.command()
+def status(
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="A sweep's output, or a run's.")],
+    pending: Annotated[
+        bool, typer.Option("--pending", help="List the unfinished cells' names, one to a line.")
+    ] = False,
+) -> None:
+    """Show which cells of a sweep are finished, running, stopped, failed or waiting."""
+    from sealegs.sweeps.directory import read_status
+
+    cells = read_status(directory)
+    left = [cell for cell in cells if cell.state != "finished"]
+    if pending:
+        out.out("".join(f"{printable(cell.name)}\n" for cell in left), end="")
+        return
+    out.print(_by_family(cells))
+    begun = [cell for cell in left if cell.state != "waiting"]
+    for cell in begun[:_MAX_CELLS_SHOWN]:
+        line = f"{cell.name}: {cell.state}, saved at step {cell.steps:,} of {cell.total_steps:,}"
+        out.out(printable(f"{cell.name}: failed: {cell.error}" if cell.state == "failed" else line))
+    if (hidden := len(begun) - _MAX_CELLS_SHOWN) > 0:
+        out.print(f"... and {hidden:,} more")
+    out.print(f"{len(cells) - len(left):,} of {len(cells):,} cells finished.")
+
+
+def _by_family(cells: list["CellStatus"]) -> Table:
+    counts = Counter[tuple[str, str]]((cell.family, cell.state) for cell in cells)
+    table = Table(box=box.SIMPLE_HEAD)
+    table.add_column("Family", overflow="fold")
+    for state in _STATES:
+        table.add_column(state.capitalize(), justify="right")
+    for family in dict.fromkeys(cell.family for cell in cells):
+        table.add_row(printable(family), *(str(counts[family, state] or "-") for state in _STATES))
+    return table

@@ -1,0 +1,1 @@
+"""Running a sweep's cells on local processes or on Ray. Only the workers import JAX."""

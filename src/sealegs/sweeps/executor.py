@@ -1,0 +1,53 @@
+"""What a place that runs workers must offer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from sealegs.sweeps.jobs import Message
+from sealegs.sweeps.plan import Hardware
+
+
+class Link(ABC):
+    """The line to one worker. No method raises because the worker has died."""
+
+    @abstractmethod
+    def send(self, job: bytes) -> None: ...
+
+    @abstractmethod
+    def receive(self) -> list[Message]:
+        """What the worker has said, without waiting. Its death is an `Outcome` of `killed`."""
+
+    @abstractmethod
+    def stop(self) -> None:
+        """Have the worker save its cell and give it up."""
+
+    @abstractmethod
+    def close(self, *, kill: bool) -> None:
+        """See the worker end, after `stop`: in its own time, or at once."""
+
+
+class Executor(ABC):
+    """Starts workers."""
+
+    attempts = 1
+    """How many workers a cell may lose before it counts as failed."""
+
+    @abstractmethod
+    def capacity(self, hardware: Hardware) -> int:
+        """How many such workers fit without competing."""
+
+    @abstractmethod
+    def start(self, hardware: Hardware, setup: bytes) -> Link: ...
+
+    @abstractmethod
+    def wait(self, links: Sequence[Link], seconds: float) -> None:
+        """Return when one of the workers may have something to say, or after `seconds`."""
+
+    def close(self) -> None:  # noqa: B027
+        pass
+
+
+def thread_limits(hardware: Hardware) -> dict[str, str]:
+    """The variables that keep a worker's libraries from starting a thread for every core."""
+    names = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
+    return dict.fromkeys(names, str(hardware.threads))

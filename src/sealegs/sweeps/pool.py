@@ -1,0 +1,91 @@
+"""Keeping long-lived workers busy, and replacing those that are lost."""
+
+import pickle
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Self
+
+from sealegs.checkpoint import StopOnSignal
+from sealegs.sweeps.backlog import Backlog
+from sealegs.sweeps.executor import Executor, Link
+from sealegs.sweeps.jobs import Job, Message, Outcome
+from sealegs.sweeps.plan import Hardware
+
+_LOOK_EVERY_SECONDS = 0.1
+"""How long a signal may go unnoticed."""
+
+
+@dataclass
+class _Seat:
+    """A place for one worker at a time."""
+
+    link: Link | None
+    hardware: Hardware
+    job: Job | None = None
+    variant: int | None = None
+
+
+class Pool:
+    """`size` workers, which all start at once. Leaving the context leaves none behind."""
+
+    def __init__(
+        self, executor: Executor, size: int, hardware: Hardware, setup: bytes, signals: StopOnSignal
+    ) -> None:
+        self._executor, self._setup, self._signals = executor, setup, signals
+        self._seats = [_Seat(None, hardware) for _ in range(size)]
+        self._is_stopping = False
+
+    def __enter__(self) -> Self:
+        with ExitStack() as undo:
+            undo.push(self)
+            for seat in self._seats:
+                seat.link = self._executor.start(seat.hardware, self._setup)
+            undo.pop_all()
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        with ExitStack() as closing:
+            for seat in self._seats:
+                if seat.link is not None:
+                    closing.callback(seat.link.close, kill=failure is KeyboardInterrupt)
+                    seat.link.stop()
+
+    def work(self, backlog: Backlog) -> Iterator[tuple[Job, Message]]:
+        """What the workers say of each job, until none is left or a signal has stopped them all.
+
+        On an `Outcome` the caller must end the job in `backlog`, or have it retried.
+        """
+        while True:
+            if not self._signals.requested:
+                self._hand_out(backlog)
+            busy = [(x, x.link, x.job) for x in self._seats if x.link and x.job]
+            if not busy:
+                return
+            if self._signals.requested and not self._is_stopping:
+                self._is_stopping = True
+                for _, link, _ in busy:
+                    link.stop()
+            self._executor.wait([link for _, link, _ in busy], _LOOK_EVERY_SECONDS)
+            for seat, link, job in busy:
+                for message in link.receive():
+                    if isinstance(message, Outcome):
+                        seat.job = None
+                        if message.status in ("stopped", "killed"):
+                            self._dismiss(seat)
+                    yield job, message
+
+    def _hand_out(self, backlog: Backlog) -> None:
+        for seat in self._seats:
+            if seat.job is None and (job := backlog.take(seat.variant)):
+                if seat.hardware != job.cell.hardware:
+                    self._dismiss(seat)
+                seat.job, seat.variant, seat.hardware = job, job.cell.variant, job.cell.hardware
+                seat.link = seat.link or self._executor.start(seat.hardware, self._setup)
+                seat.link.send(pickle.dumps(job))
+
+    def _dismiss(self, seat: _Seat) -> None:
+        link, seat.link = seat.link, None
+        if link is not None:
+            link.stop()
+            link.close(kill=False)

@@ -1,0 +1,129 @@
+"""What a sweep hands back."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from sealegs.errors import RunError
+from sealegs.records.layout import RunPaths
+from sealegs.records.reading import read_json
+from sealegs.sweeps.jobs import Outcome
+from sealegs.sweeps.plan import Cell, Plan
+from sealegs.training.result import RunResult, Scored
+
+if TYPE_CHECKING:
+    from sealegs.analysis.runs import Source
+
+_log = logging.getLogger(__name__)
+_MAX_NAMES_SHOWN = 10
+
+
+@dataclass(repr=False)
+class SweepResult(Scored):
+    """The cells that were run, and the comparison of their families."""
+
+    plan: Plan
+    outcomes: Mapping[Cell, Outcome]
+    report: Path | None = None
+    """The report that the sweep wrote at its end."""
+
+    @property
+    def directory(self) -> Path | None:
+        return self.plan.directory
+
+    @property
+    def runs(self) -> dict[str, RunResult]:
+        """Each finished cell's own result, by name."""
+        return {cell.name: x.result for cell, x in self.outcomes.items() if x.result is not None}
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """Why each failed cell did, by name."""
+        return {cell.name: x.error for cell, x in self.outcomes.items() if x.error is not None}
+
+    @cached_property
+    def cells(self) -> pl.DataFrame:
+        """A row per cell: what it is, and how it ended."""
+        rows = [
+            {
+                "name": cell.name,
+                "family": cell.family,
+                "task": cell.task,
+                "seed": cell.seed,
+                "status": outcome.status if outcome.error is None else "failed",
+                "was_finished": outcome.result is not None and outcome.result.was_finished,
+                "error": outcome.error,
+            }
+            for cell, outcome in self.outcomes.items()
+        ]
+        return pl.DataFrame(rows, schema_overrides={"task": pl.String, "error": pl.String})
+
+    @property
+    def updates(self) -> pl.DataFrame:
+        """A row per update of each cell's learner."""
+        return self.study.updates
+
+    @property
+    def evaluations(self) -> pl.DataFrame:
+        """A row per frozen-policy score of each cell."""
+        return self.study.evaluations
+
+    def sources(self) -> list["Source"]:
+        """This sweep's cells: neither what else the directory holds, nor what they once were."""
+        own: list[Source] = []
+        for cell, outcome in self.outcomes.items():
+            if outcome.result is not None:
+                own += outcome.result.sources()
+            elif (
+                cell.paths and read_json(cell.paths.summary).get("status", "finished") != "finished"
+            ):
+                own.append(cell.paths.directory)
+        if self.directory is None or len(own) < len(self.plan.cells):
+            return own
+        folders = {cell.paths.directory for cell in self.plan.cells if cell.paths}
+        others = [
+            x.name
+            for x in sorted(self.directory.iterdir())
+            if x not in folders and x.is_dir() and RunPaths.in_directory(x).summary.exists()
+        ]
+        if others:
+            _log.warning(
+                "%s also holds runs that are no cells of this sweep, which `aggregate` and "
+                "`report` would score with it: %s",
+                self.directory,
+                _listed(others),
+            )
+            return own
+        return [self.directory]  # whose sweep.json says what even a cell with no rows was to be
+
+    def __repr__(self) -> str:
+        place = f", in {self.directory}" if self.directory else ""
+        return f"<SweepResult: {len(self.runs)} of {len(self.outcomes)} cells finished{place}>"
+
+
+class SweepFailed(RunError):
+    """Some cells failed. `result` holds the others."""
+
+    def __init__(self, result: SweepResult) -> None:
+        super().__init__(result)
+        self.result = result
+
+    def __str__(self) -> str:
+        failures, causes = self.result.failures, dict[str, list[str]]()
+        for name, error in failures.items():
+            causes.setdefault(error, []).append(name)
+        lines = [f"  {_listed(names)}: {error}" for error, names in causes.items()]
+        again = ". The same command tries them again" if self.result.directory else ""
+        count = f"{len(failures):,} of {len(self.result.outcomes):,} cells failed{again}:"
+        hidden = ["  ..."] * (len(lines) > _MAX_NAMES_SHOWN)
+        return "\n".join([count, *lines[:_MAX_NAMES_SHOWN], *hidden])
+
+
+def _listed(names: list[str]) -> str:
+    hidden = len(names) - _MAX_NAMES_SHOWN
+    return ", ".join(names[:_MAX_NAMES_SHOWN]) + (f" and {hidden:,} more" if hidden > 0 else "")
