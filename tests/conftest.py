@@ -54,3 +54,9 @@ def sealegs_command(tmp_path, command_environment):
         )
 
     return call
+
+
+@pytest.fixture(autouse=True)
+def _in_own_directory(tmp_path, monkeypatch):
+    """Nothing that a test writes by accident lands in the checkout, such as MuJoCo's log."""
+    monkeypatch.chdir(tmp_path)

@@ -49,7 +49,7 @@ class ProgressBar(Hook):
         level = (
             f"return {returns.mean():.4g}"
             if len(returns)
-            else f"reward {rows['reward'].mean():.4g}"
+            else f"reward {rows['reward'].to_numpy().mean():.4g}"
         )
         speed = (trainer.step - self._first_step) / (now - self._started)
         news = f"{printable(rows['regime_id'][-1])}  {level}  {speed:,.0f} steps/s"

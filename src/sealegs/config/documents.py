@@ -69,6 +69,7 @@ class Document:
 def read_document(path: str | Path) -> Document:
     """Read a file that holds one mapping. A `.py` file is run, and must define `main_config`."""
     path = Path(path)
+    marks: dict[KeyPath, Mark]
     if path.suffix == ".py":
         names = run_python_file(path)
         found = [names[name] for name in _PYTHON_NAMES if name in names]

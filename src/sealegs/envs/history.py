@@ -158,7 +158,7 @@ class History:
             chunk = np.array(steps[first : first + _CHECK_EVERY_TICKS])
             ticks = journal.first_tick + first + np.arange(len(chunk))
             out = Outcomes.blank(len(chunk), len(starts), world.readings)
-            commands = as_commands(chunk["command"], world.envs[0].action_space)
+            commands = world.as_commands(chunk["command"])
             for row, tick in enumerate(ticks.tolist()):
                 while shift is not None and shift["tick"] <= tick:
                     when, copy, *new = shift.tolist()
@@ -203,14 +203,9 @@ class History:
         return self._seen[regime]
 
 
-def as_commands(actions: NDArray[Any], space: spaces.Space[Any]) -> Any:
-    """An array of actions with the types that `step` expects of each: `int`, or the space's own."""
-    return actions.tolist() if isinstance(space, spaces.Discrete) else actions.astype(space.dtype)
-
-
 def _compact_type(space: spaces.Space[Any]) -> Any:
     if isinstance(space, spaces.Discrete):
-        return np.min_scalar_type(-int(abs(space.start) + space.n))
+        return np.min_scalar_type(-abs(int(space.start)) - int(space.n))
     return np.float32 if isinstance(space, spaces.Box) else np.int32
 
 

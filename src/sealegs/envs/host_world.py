@@ -3,9 +3,11 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import methodcaller
 from typing import Any, NamedTuple
 
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import NDArray
 
 from sealegs.envs.binding import Binding
@@ -56,8 +58,10 @@ class Outcomes(NamedTuple):
             np.zeros((*shape, readings.observation_size), np.float32),
             np.ones((*shape, readings.mask_size), bool),
             np.zeros(shape),
-            *np.zeros((2, *shape), bool),
-            *np.zeros((2, *shape, len(readings.signals))),
+            np.zeros(shape, bool),
+            np.zeros(shape, bool),
+            np.zeros((*shape, len(readings.signals))),
+            np.zeros((*shape, len(readings.signals))),
             np.full(shape, UNLABELLED, np.int32),
         )
 
@@ -84,6 +88,12 @@ class HostWorld:
         self._mask_sources = [mask_source(env) if readings.choices else None for env in envs]
         self.masked = any(self._mask_sources)
         self.labels_itself = False
+        space = envs[0].action_space
+        is_discrete = isinstance(space, spaces.Discrete)
+        self.as_commands = (
+            methodcaller("tolist") if is_discrete else methodcaller("astype", space.dtype)
+        )
+        """Gives an array of actions the types that `step` expects: `int`, or the space's own."""
         self._encode = readings.encode
         self._reads_info = self.masked or bool(readings.signals)
 

@@ -48,7 +48,7 @@ class Spool:
         """All of the records, valid until they are next replaced."""
         if self._file.tell() > _IN_MEMORY_BYTES:
             self._file.flush()
-            return np.memmap(self._file, self.dtype, "r", shape=len(self))  # type: ignore[call-overload,no-any-return]
+            return np.memmap(self._file, self.dtype, "r", shape=len(self))
         self._file.seek(0)
         return np.frombuffer(self._file.read(), self.dtype)
 

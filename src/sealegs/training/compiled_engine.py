@@ -1,4 +1,4 @@
-"""The engine for a compiled environment: collecting and learning in one loop, many windows a call."""
+"""The engine for a compiled environment: one loop that collects and learns, many windows a call."""
 
 from collections.abc import Callable
 from functools import partial
@@ -37,6 +37,7 @@ class CompiledEngine(Engine):
     def __init__(self, env: CompiledEnv, rig: Rig) -> None:
         super().__init__(rig)
         self._env = env
+        self.learner = self.backend.init()
         self.smallest_call = self.task.window_steps
         self._observes = self.course.provider.observes
         self._capacity = 1 if self._observes else self.block_windows
@@ -65,6 +66,12 @@ class CompiledEngine(Engine):
         self.begin(collector["seed"])
         rest = with_leaves(self._blank._replace(shown=None), collector["arrays"])
         self._world = rest._replace(shown=with_leaves(self._blank.shown, environment))
+
+    def _get_learner(self) -> Learner:
+        return self._learner
+
+    def _put_learner(self, learner: Learner) -> None:
+        self._learner = learner
 
     def _advance(self, until: int) -> tuple[Steps, Updates, RunError | None]:
         size, copies = self.task.window_steps, self.task.num_envs
@@ -146,7 +153,7 @@ def _run_window(
 def _run_windows(
     run_window: Callable[..., Tree], state: Tree, buffer: Tree, inputs: Tree, bounds: Array
 ) -> tuple[Tree, _Outputs, Array]:
-    """Run the rows of `inputs` within `bounds`, and stop after a window in which anything is wrong."""
+    """Run the rows of `inputs` within `bounds`, and stop after any window with a fault."""
     state = (state[0]._replace(replay_buffer=buffer), state[1])
     capacity = len(inputs[0].keys)
 

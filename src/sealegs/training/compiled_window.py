@@ -18,8 +18,8 @@ from sealegs.policies.policy import Feedback
 from sealegs.training.coupling import Unscored
 from sealegs.training.course import Conditions
 from sealegs.training.engine import Rig
-from sealegs.training.learning import same_type
 from sealegs.training.stretch import Fault, Steps, find_faults
+from sealegs.training.trees import is_key, same_type
 
 
 class Shown(NamedTuple):
@@ -33,7 +33,8 @@ class Shown(NamedTuple):
 class World(NamedTuple):
     """Everything that outlives a window. Every array begins `[copies]`."""
 
-    shown: Shown
+    shown: Tree
+    """A `Shown`."""
     waiting: Array
     """Whether the copy is to be reset before its next step."""
     carry: Array | None
@@ -44,7 +45,8 @@ class World(NamedTuple):
 class Inputs(NamedTuple):
     """What the host supplies for a window. Every array begins `[ticks]`."""
 
-    conditions: Conditions
+    conditions: Tree
+    """The `Conditions`."""
     keys: Array
     noise: Array
 
@@ -65,7 +67,7 @@ class Collector:
         actions = self._task.actions
         command = actions.command(np, np.zeros(actions.shape, actions.dtype))
 
-        def first_step(params: Params) -> Shown:
+        def first_step(params: Params) -> Tree:
             start = self._reset(key, params)
             after = self._step(start.state, command, params, self._env.draw(as_key(key)))[0]
             # A reset that writes 0 where a step writes 0.5 must not make the state an integer.
@@ -74,7 +76,8 @@ class Collector:
             )
 
         shown = jax.tree.map(
-            lambda x: _zeros((copies, *x.shape), x.dtype), jax.eval_shape(first_step, params)
+            lambda x: (jnp if is_key(x) else np).zeros((copies, *x.shape), x.dtype),
+            jax.eval_shape(first_step, params),
         )
         held = None
         if self._rig.course.waits:
@@ -232,8 +235,3 @@ def _where(chosen: Array, new: Tree, old: Tree) -> Tree:
 
 def _vector(values: list[Array]) -> Array:
     return jnp.array([jnp.reshape(x, ()) for x in values], jnp.float32)
-
-
-def _zeros(shape: tuple[int, ...], dtype: Tree) -> Array:
-    is_key = jnp.issubdtype(dtype, jax.dtypes.prng_key)
-    return (jnp if is_key else np).zeros(shape, dtype)

@@ -47,7 +47,6 @@ class Engine(ABC):
         self.rig = rig
         self.backend, self.course, self.coupling = rig.backend, rig.course, rig.coupling
         task = self.task = rig.backend.task
-        self.learner: Learner = self.backend.init()
         self.step = 0
         self.ending: EpisodeEnded | None = None
         """Set once an episode has ended with no reset to follow."""
@@ -57,11 +56,17 @@ class Engine(ABC):
 
     @property
     def learner(self) -> Learner:
-        return self._learner
+        return self._get_learner()
 
     @learner.setter
     def learner(self, learner: Learner) -> None:
-        self._learner: Learner = jax.device_put(learner)
+        self._put_learner(jax.device_put(learner))
+
+    @abstractmethod
+    def _get_learner(self) -> Learner: ...
+
+    @abstractmethod
+    def _put_learner(self, learner: Learner) -> None: ...
 
     @property
     @abstractmethod

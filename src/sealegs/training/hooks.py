@@ -11,14 +11,14 @@ if TYPE_CHECKING:
 class Hook:
     """Override what you need. A hook may read the trainer, and may call `trainer.stop()`.
 
-    One that keeps state defines `state_dict` and `load_state_dict`, and is checkpointed with the run.
+    One that keeps state defines `state_dict` and `load_state_dict`, and is saved with the run.
     """
 
     def on_start(self, trainer: "Trainer") -> None:
         """Training is about to begin or, if `trainer.resumed`, to go on."""
 
     def next_due(self, step: int) -> int | None:
-        """The first step after `step` at which `on_due` should run. The run pauses exactly there."""
+        """The first step after `step` at which `on_due` should run. The run pauses just there."""
         return None
 
     def on_due(self, trainer: "Trainer") -> None:
@@ -26,6 +26,12 @@ class Hook:
 
     def on_steps(self, trainer: "Trainer", rows: pl.DataFrame) -> None:
         """Some steps have been recorded. How many come at a time varies from run to run."""
+
+    def on_updates(self, trainer: "Trainer", rows: pl.DataFrame) -> None:
+        """Some rows have been added to `updates.jsonl`."""
+
+    def on_evaluations(self, trainer: "Trainer", rows: pl.DataFrame) -> None:
+        """The frozen policy has been scored, and these rows added to `evaluations.jsonl`."""
 
     def on_end(self, trainer: "Trainer") -> None:
         """The run has finished, and its last checkpoint is saved."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from sealegs.algorithms.backend import Window
 from sealegs.arrays import Array, Tree
-from sealegs.envs.history import History, as_commands
+from sealegs.envs.history import History
 from sealegs.envs.host_world import HostWorld, Outcomes
 from sealegs.policies.policy import Feedback, Policy
 from sealegs.regimes.labels import UNLABELLED
@@ -35,8 +35,9 @@ class Rows(NamedTuple):
     label: Array
     reset: Array
     """Whether a reset came just before the step."""
-    carry: Array | None
-    next_carry: Array | None
+    carry: Array
+    next_carry: Array
+    """Both None for a policy without a carry."""
 
 
 class Actor(NamedTuple):
@@ -50,7 +51,7 @@ class Actor(NamedTuple):
     def of(cls, policy: Policy, program: Callable[..., Any]) -> "Actor":
         if policy.runs_on_numpy:
             return cls(
-                lambda params: policy.prepare(np, jax.tree.map(np.asarray, params)),
+                partial(policy.prepare, np),
                 partial(policy.act, np),
                 partial(policy.observe, np),
             )
@@ -85,18 +86,21 @@ class HostCollector:
         shape, coupling, policy = (ticks, self._task.num_envs), self._coupling, self._policy
         out = Outcomes.blank(*shape, self.world.readings)
         seen = np.zeros((2, *shape, policy.observations.size), np.float32)
-        carries = np.zeros((2, *shape, policy.carry_size), np.float32)
+        size = policy.carry_size
+        carries = np.zeros((2, *shape, size), np.float32) if size else (None, None)
         self.rows = Rows(
             out,
             seen[0],
             seen[1] if coupling.alters_sight else out.observation,
-            *np.ones((2, *out.mask.shape), bool),
+            out.mask.copy(),
+            out.mask.copy(),
             np.zeros((*shape, *policy.actions.shape), policy.actions.dtype),
             np.zeros(shape),
             np.zeros((*shape, len(coupling.reward.names) if coupling.reward else 0)),
             np.zeros(shape, np.int32),
             np.zeros(shape, bool),
-            *(carries if policy.carry_size else (None, None)),
+            carries[0],
+            carries[1],
         )
         self.origin, self._noise, self._sensor = origin, noise, sensor
 
@@ -135,7 +139,7 @@ class HostCollector:
         act, step, out, noise = self.actor.act, world.step, rows.outcomes, self._noise
         if self._policy.host_only:
             act = partial(act, raw=world.raw)
-        command_for, space = self._task.actions.command, world.envs[0].action_space
+        command_for, as_commands = self._task.actions.command, world.as_commands
         is_plain = (
             not (coupling.alters_steps or self._course.waits or self._policy.carry_size)
             and self._conditions.cut is None
@@ -161,7 +165,7 @@ class HostCollector:
             self.is_acting = False
             rows.action[tick] = action
             command = command_for(np, action) if is_plain else coupling.command(np, action, now)
-            for copy, each in enumerate(as_commands(command, space)):
+            for copy, each in enumerate(as_commands(command)):
                 step(copy, each, out, tick)
             if not is_plain:
                 self._follow_step(params, carry, tick, now)
@@ -182,8 +186,7 @@ class HostCollector:
     def window(self, *, with_regime: bool) -> Window:
         """The window that ends at `tick`."""
         rows, span = self.rows, slice(self.tick - self._task.ticks, self.tick)
-        masks = (rows.mask[span], rows.next_mask[span]) if self.world.masked else (None, None)
-        carries = (x if x is None else x[span] for x in (rows.carry, rows.next_carry))
+        masked, remembers = self.world.masked, self._policy.carry_size
         return Window(
             rows.observation[span],
             rows.action[span],
@@ -191,8 +194,10 @@ class HostCollector:
             rows.next_observation[span],
             rows.outcomes.terminated[span],
             rows.outcomes.truncated[span],
-            *masks,
-            *carries,
+            rows.mask[span] if masked else None,
+            rows.next_mask[span] if masked else None,
+            rows.carry[span] if remembers else None,
+            rows.next_carry[span] if remembers else None,
             self._course.labels.root_of(rows.label[span]) if with_regime else None,
         )
 
@@ -235,7 +240,7 @@ class HostCollector:
             rows.next_observation[tick] = coupling.see(
                 np, out.observation[tick], now, self._sensed(tick, 1)
             )
-        if rows.carry is not None and rows.next_carry is not None:
+        if rows.carry is not None:
             reward = coupling.score(np, self._unscored(tick), now).reward.astype(np.float32)
             ended = out.terminated[tick] | out.truncated[tick]
             seen = rows.observation[tick], rows.action[tick], reward, rows.next_observation[tick]

@@ -1,29 +1,32 @@
 """The engine for Gymnasium environments: a Python loop collects, and a compiled update learns."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any
 
 import jax
 import numpy as np
 
-from sealegs.algorithms.backend import Backend, Learner, Window
+from sealegs.algorithms.backend import Learner
 from sealegs.arrays import Array, Tree
 from sealegs.envs.history import History, WorldLost
 from sealegs.envs.host_world import HostWorld, WorldFault
 from sealegs.errors import InputError, RunError, describe_with_place
 from sealegs.training.engine import Engine, Rig
 from sealegs.training.host_collector import Actor, HostCollector
-from sealegs.training.learning import Measures, learn
+from sealegs.training.host_learner import HostLearner
+from sealegs.training.learning import Measures
 from sealegs.training.stretch import NO_UPDATES, Steps, Updates, learner_diverged
 
 
 class HostEngine(Engine):
+    _collector: HostCollector
+
     def __init__(self, make_world: Callable[[], HostWorld], rig: Rig, *, may_replay: bool) -> None:
         super().__init__(rig)
         self.smallest_call = self.task.num_envs
         self._make_world, self._may_replay = make_world, may_replay
-        self._update = self._program("update", partial(_update, self.backend), donate_argnums=1)
+        initial = jax.device_put(self.backend.init())
+        self._learner = HostLearner(self.backend, initial, self._program)
         self._actor = Actor.of(self.backend.policy, self._program)
         self._seed = 0
         self._build_world()
@@ -81,6 +84,12 @@ class HostEngine(Engine):
     def close(self) -> None:
         self._collector.world.close()
 
+    def _get_learner(self) -> Learner:
+        return self._learner.get()
+
+    def _put_learner(self, learner: Learner) -> None:
+        self._learner.put(learner)
+
     def _build_world(self) -> None:
         world = self._make_world()
         history = History(world, may_replay=self._may_replay)
@@ -110,8 +119,8 @@ class HostEngine(Engine):
         ends: list[int] = []
         measures: list[Array] = []
         names: tuple[str, ...] = ()
-        failure = None
-        params = self._actor.prepare(self.learner.policy)
+        failure, learns = None, self.backend.learns
+        params = self._actor.prepare(self._learner.policy())
         while collector.tick < last and failure is None:
             first = collector.tick
             goal = min(last, (first // size + 1) * size)
@@ -122,9 +131,9 @@ class HostEngine(Engine):
             collector.settle(first)
             if collector.tick < goal or goal % size:
                 break
-            if self.backend.learns:
+            if learns:
                 measured = self._learn(goal // size - 1)
-                names, params = measured.names, self._actor.prepare(self.learner.policy)
+                names, params = measured.names, self._actor.prepare(self._learner.policy())
                 measures.append(np.asarray(measured.values))
                 ends.append((collector.origin + goal) * self.task.num_envs)
                 failure = None if measures[-1][-1] else learner_diverged(ends[-1])
@@ -135,14 +144,8 @@ class HostEngine(Engine):
 
     def _learn(self, row: int) -> Measures:
         columns, structure = self._drawn
-        policy, optimizer, loss, buffer = self._learner
-        self._learner, measures = self._update(
-            (policy, optimizer, loss),
-            buffer,
-            self._collector.window(with_regime=self.sees_boundaries),
-            structure.unflatten([column[row, ...] for column in columns]),
-        )
-        return measures  # type: ignore[no-any-return]
+        drawn = jax.tree.unflatten(structure, [column[row, ...] for column in columns])
+        return self._learner.learn(self._collector.window(with_regime=self.sees_boundaries), drawn)
 
     def _blame(self, error: Exception) -> RunError:
         collector = self._collector
@@ -157,9 +160,3 @@ class HostEngine(Engine):
         failure = RunError(f"step {step}: {cause}")
         failure.__cause__ = error
         return failure
-
-
-def _update(
-    backend: Backend, parts: Tree, buffer: Tree, window: Window, drawn: Tree
-) -> tuple[Learner, Measures]:
-    return learn(backend, Learner(*parts, buffer), window, drawn)

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 
 from sealegs.algorithms.backend import Backend, Learner, Window
 from sealegs.arrays import Array, Tree
+from sealegs.training.trees import same_type
 
 
 @jax.tree_util.register_dataclass
@@ -29,10 +30,3 @@ def learn(
     is_finite = jnp.isfinite(sum(x.sum() for x in weights))
     values = [jnp.asarray(x, jnp.float32).reshape(()) for x in (*diagnostics.values(), is_finite)]
     return updated, Measures(tuple(diagnostics), jnp.stack(values))
-
-
-def same_type(example: Array, value: Array) -> Array:
-    """`value`, with the exact type and shape of `example`."""
-    if jnp.issubdtype(example.dtype, jax.dtypes.prng_key):
-        return value
-    return jax.lax.convert_element_type(value, example.dtype).reshape(example.shape)

@@ -6,23 +6,26 @@ The command and sweep workers call this. The library never does: its host's JAX 
 import os
 from pathlib import Path
 
-_SMALL_LOOPS = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=65536"
+_XLA_FLAGS = {
+    "--xla_backend_extra_options": "xla_cpu_small_while_loop_byte_threshold=65536",
+    "--xla_cpu_prefer_vector_width": "512",
+}
 _CACHE_BYTES = 2**29
 
 
 def prepare_process(threads: int = 1, device: str | None = None) -> None:
-    """Call it before JAX is imported, and again once the thread count and the device are known.
+    """Call it before JAX is imported, and again with the device just before training.
 
-    It fixes the thread count, on which exact results depend; compiles small loops to one kernel
-    and dispatches synchronously, both for speed; and keeps compiled programs between processes.
+    It fixes the thread count, on which exact results depend. For speed it compiles small loops to
+    one kernel, uses the widest vectors, dispatches synchronously, and keeps compiled programs.
     """
     environ = os.environ
     environ["PJRT_NPROC"] = str(threads)
-    if "xla_backend_extra_options" not in (flags := environ.get("XLA_FLAGS", "")):
-        environ["XLA_FLAGS"] = f"{flags} {_SMALL_LOOPS}".strip()
+    flags = environ.get("XLA_FLAGS", "")
+    added = [f"{flag}={value}" for flag, value in _XLA_FLAGS.items() if flag not in flags]
+    environ["XLA_FLAGS"] = " ".join([flags, *added]).strip()
     cache = Path(environ.get("XDG_CACHE_HOME") or Path("~/.cache").expanduser()) / "sealegs" / "jax"
     defaults = {
-        "JAX_CPU_ENABLE_ASYNC_DISPATCH": "false",
         "JAX_COMPILATION_CACHE_DIR": str(cache),
         "JAX_COMPILATION_CACHE_MAX_SIZE": str(_CACHE_BYTES),
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.05",
@@ -32,3 +35,7 @@ def prepare_process(threads: int = 1, device: str | None = None) -> None:
         defaults["JAX_PLATFORMS"] = "cpu"
     for name, value in defaults.items():
         environ.setdefault(name, value)
+    if device is not None:
+        import jax
+
+        jax.config.update("jax_cpu_enable_async_dispatch", False)  # no variable sets this one

@@ -42,10 +42,17 @@ def _program_settings(stage: Stage) -> list[Any]:
     # A plugin might close over its seed, against the rules, and must not get another run's.
     if all(entry.is_built_in for entry in _learning_entries(config)):
         algorithm["params"] = _without_seeds(algorithm["params"])
-    sections = [config.env, config.rollout, config.reward, config.evaluation, config.trace]
+    sections = [config.env, config.rollout, config.reward, config.trace]
+    evaluation = config.evaluation and _without_seeds(config.evaluation.to_dict())
     regimes = [stage.task.regimes, sorted(stage.axes), sorted(stage.distortions)]
     habits = [stage.driver.waits_for_episode_end, stage.provider.observes, config.run.device]
-    return [algorithm, [section and section.to_dict() for section in sections], regimes, habits]
+    return [
+        algorithm,
+        [section and section.to_dict() for section in sections],
+        evaluation,
+        regimes,
+        habits,
+    ]
 
 
 def _without_seeds(value: Any) -> Any:

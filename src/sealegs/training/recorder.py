@@ -40,8 +40,8 @@ class Recorder:
         self.header: dict[str, Any] = {}
         """The first row's `run` field."""
 
-    def record(self, stretch: Stretch, labels: Labels) -> pl.DataFrame:
-        """Write a stretch, and return its per-step rows."""
+    def record_steps(self, stretch: Stretch, labels: Labels) -> pl.DataFrame:
+        """Write a stretch's steps, and return them as per-step rows."""
         if not stretch.steps.reward.size:
             return pl.DataFrame()
         rows = self._rows(stretch, labels)
@@ -54,7 +54,17 @@ class Recorder:
         else:
             self._write_trace(rows)
         self._world_is_fresh = False
-        self._write_updates(stretch.updates)
+        return rows
+
+    def record_updates(self, updates: Updates) -> pl.DataFrame:
+        """Write the updates at which anything was measured, and return their rows."""
+        measured = ~np.isnan(updates.values).all(-1)
+        if not measured.any():
+            return pl.DataFrame()
+        columns = zip(updates.names, updates.values[measured].T, strict=True)
+        values = [pl.Series(name, column, nan_to_null=True) for name, column in columns]
+        rows = pl.DataFrame([pl.Series("step", updates.steps[measured]), *values])
+        self.files["updates"].append(rows)
         return rows
 
     def mark_fresh_world(self) -> None:
@@ -132,13 +142,6 @@ class Recorder:
             rows = rows[1:]
         if len(rows):
             self.files["trace"].append(rows)
-
-    def _write_updates(self, updates: Updates) -> None:
-        measured = ~np.isnan(updates.values).all(-1)
-        if measured.any():
-            columns = dict(zip(updates.names, updates.values[measured].T, strict=True))
-            rows = pl.DataFrame({"step": updates.steps[measured], **columns}, nan_to_null=True)
-            self.files["updates"].append(rows)
 
 
 def _label_columns(codes: Array, labels: Labels) -> dict[str, pl.Series]:

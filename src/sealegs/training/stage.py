@@ -50,7 +50,8 @@ class Stage:
             with within("reward", "spec"):
                 self.reward = RewardEngine(RewardSpec.parse(config.reward.spec))
         with within("env"):
-            self.env = self._unused_env = build_env(config.env)
+            self.env = build_env(config.env)
+        self._unused_env: Env | CompiledEnv | None = self.env
         with within("env", "id"):
             observations = observation_layout(self.env.observation_space)
             actions = action_layout(self.env.action_space)

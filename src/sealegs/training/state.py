@@ -1,4 +1,4 @@
-"""Everything that changes in a run, as one value whose named parts are a checkpoint's components."""
+"""Everything that changes in a run, as one value. Its parts are a checkpoint's components."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -14,7 +14,7 @@ from sealegs.training.engine import Engine
 from sealegs.training.hooks import Hook
 from sealegs.training.recorder import Recorder
 from sealegs.training.stretch import EpisodeEnded
-from sealegs.training.trees import named_leaves, with_leaves
+from sealegs.training.trees import named_leaves, with_leaves, without_blank_rows
 
 PARTS = (
     *Learner._fields,
@@ -62,6 +62,8 @@ class RunState:
         engine = self.engine
         if name in Learner._fields:
             part: dict[str, Any] = {"arrays": named_leaves(getattr(engine.learner, name))}
+            if name == "replay_buffer":
+                return {"arrays": {key: without_blank_rows(x) for key, x in part["arrays"].items()}}
             return part | (describe_spaces(engine) if name == "policy" else {})
         if name == "environment":
             return engine.environment_state()
@@ -85,7 +87,9 @@ class RunState:
         learner = self.engine.learner
         self.engine.learner = learner._replace(
             **{
-                name: with_leaves(getattr(learner, name), parts[name]["arrays"])
+                name: with_leaves(
+                    getattr(learner, name), parts[name]["arrays"], pads=name == "replay_buffer"
+                )
                 for name in Learner._fields
                 if name in parts
             }

@@ -98,7 +98,9 @@ class RunStore:
         saved_as: directory.SavedAs | None,
     ) -> None:
         self.paths, self._file, self._saved_as = paths, file, saved_as
-        self._rotation = paths and CheckpointRotation(paths.checkpoints, keep_last=keep_last)
+        self._rotation = (
+            CheckpointRotation(paths.checkpoints, keep_last=keep_last) if paths else None
+        )
 
     @property
     def place(self) -> Path | None:
@@ -118,7 +120,7 @@ class RunStore:
         return [self._file] if self._file is not None and self._file.exists() else []
 
     def discard_after(self, step: int) -> None:
-        """Remove checkpoints that the run has gone back behind, which would outrank its new ones."""
+        """Remove checkpoints that the run has gone back behind: they would outrank new ones."""
         if self._rotation is not None:
             for path in self._rotation.checkpoints():
                 if int(path.name.partition("-")[2].partition(".")[0]) > step:

@@ -81,6 +81,10 @@ class Trainer:
                 evaluator = Evaluator(stage, self.backend.policy, config.evaluation, shared)
                 self.hooks.insert(0, EvaluationHook(stage, evaluator, config.evaluation))
         self.paths = paths or config.paths()
+        if config.trace.tensorboard and self.paths is not None:
+            from sealegs.training.tensorboard import TensorBoardMirror
+
+            self.hooks.insert(0, TensorBoardMirror(self.paths.directory / "tensorboard"))
         self.recorder = Recorder(config, self.paths, stage.reward.names if stage.reward else ())
         code = code_hashes(user_code(stage))
         self._state = RunState(config, code, self._engine, self.recorder, self.hooks)
@@ -198,13 +202,16 @@ class Trainer:
         started = time.perf_counter()
         stretch = engine.advance(until + -until % engine.task.num_envs)
         self.recorder.header = self.recorder.header or self._attempt.header()
-        rows = self.recorder.record(stretch, engine.course.labels)
+        rows = self.recorder.record_steps(stretch, engine.course.labels)
+        updates = self.recorder.record_updates(stretch.updates)
         seconds = time.perf_counter() - started
         self._state.seconds += seconds
         if stretch.failure is not None:
             raise stretch.failure
         for hook in self.hooks:
             hook.on_steps(self, rows)
+            if len(updates):
+                hook.on_updates(self, updates)
         return max(engine.smallest_call, min(16 * pace, int(len(rows) * _CALL_SECONDS / seconds)))
 
     @contextmanager

@@ -38,7 +38,7 @@ def _find_checkpoint(path: Path, run: RunConfig) -> Path:
         paths = _matching_run(path, run)
     if read_json(paths.summary).get("status") != "finished":
         raise InputError(
-            f"the run in {paths.directory} has not finished. Finish it, or name one of its checkpoints"
+            f"the run in {paths.directory} has not finished. Finish it, or name a checkpoint"
         )
     latest = CheckpointRotation(paths.checkpoints, keep_last=1).checkpoints()[-1:]
     if not latest:
