@@ -149,17 +149,18 @@ class Continuous(Actions):
 
     Samples live on a scale where -1 and 1 are the bounds of the space, so the same initial policy
     suits a torque of 2 and an order of 500 units. The learner scores the unclipped sample.
+    Without `scaled`, samples are in the space's own units.
     """
 
     dtype = np.float32
     discrete = False
 
-    def __init__(self, low: Any, high: Any) -> None:
+    def __init__(self, low: Any, high: Any, *, scaled: bool = True) -> None:
         self.low, self.high = np.asarray(low, np.float32), np.asarray(high, np.float32)
         self.outputs = self.low.size
         self.shape = (self.outputs,)
         # Some environments spell "unbounded" as the largest float.
-        self._bounded = (self.low > -1e30) & (self.high < 1e30)
+        self._bounded = (self.low > -1e30) & (self.high < 1e30) & scaled
         low, high = np.where(self._bounded, self.low, -1), np.where(self._bounded, self.high, 1)
         self.centre, self.radius = (high + low) / 2, (high - low) / 2
         self._is_unit = not self.centre.any() and bool((self.radius == 1).all())

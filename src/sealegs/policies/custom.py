@@ -1,24 +1,74 @@
 """The network that `algorithm.policy` names."""
 
+import importlib
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 from sealegs.config.experiment import FactoryConfig
-from sealegs.config.factories import call_factory
+from sealegs.config.factories import check_arguments, constructing, named_parameters, resolve
+from sealegs.config.frozen import thaw
+from sealegs.config.source import within
 from sealegs.errors import SettingError
-from sealegs.policies.networks import MLP, MLPNetwork, Network
+from sealegs.policies.bridges.bridge import bridge_for
+from sealegs.policies.bridges.network import UserNetwork
+from sealegs.policies.networks import MLPNetwork, Network
 from sealegs.policies.observations import ObservationLayout
+from sealegs.policies.settings import MLP
+
+_SEEDED: dict[str, Callable[[int], Any]] = {
+    "seed": int,
+    "key": lambda seed: importlib.import_module("jax.random").key(seed),
+    "rngs": lambda seed: importlib.import_module("flax.nnx").Rngs(seed),
+}
+"""The forms in which a factory can ask for its seed."""
 
 
 def custom_network(
     factory: FactoryConfig, env: Any, layout: ObservationLayout, inputs: int, outputs: int
 ) -> Network:
     """Call the user's factory, and adapt what it returns to `[rows, inputs]` and `outputs`."""
-    made = call_factory(
-        factory.id,
-        factory.kwargs,
-        observation_space=env.observation_space,
-        action_space=env.action_space,
-    )
+    offered = {
+        "observation_space": env.observation_space,
+        "action_space": env.action_space,
+        "inputs": inputs,
+        "outputs": outputs,
+    }
+    build = partial(_build, factory, offered)
+    made = build(0)
     if isinstance(made, MLP):
         return MLPNetwork(made, layout, inputs, outputs)
-    raise SettingError(("id",), f"{factory.id} returned a {type(made).__name__}, not a network")
+    if (bridge := bridge_for(made)) is None:
+        raise SettingError(
+            ("id",),
+            f"{factory.id} returned a {type(made).__name__}. It must return a "
+            "sealegs.policies.MLP, or a module of PyTorch, Flax or Equinox",
+        )
+    try:
+        return UserNetwork(bridge, build, layout, inputs, outputs)
+    except SettingError as error:
+        problem = f"the network from {factory.id} cannot be trained: {error}"
+        raise SettingError(("id",), problem) from error.__cause__
+
+
+def _build(factory: FactoryConfig, offered: dict[str, Any], seed: int) -> Any:
+    with within("id"):
+        target = resolve(factory.id)
+        if not callable(target):
+            raise SettingError((), f"{factory.id} is a {type(target).__name__}, not a factory")
+    # The metaclass of an NNX module hides its constructor's signature.
+    signed = partial(target.__init__, None) if isinstance(target, type) else target  # type: ignore[misc]
+    named = named_parameters(signed)
+    seeds = {name: form(seed) for name, form in _SEEDED.items() if name in named}
+    arguments = {name: x for name, x in offered.items() if name in named} | seeds
+    arguments |= thaw(factory.kwargs)
+    with within("kwargs"):
+        check_arguments(signed, arguments)
+    with ExitStack() as stack, constructing(factory.id):
+        # PyTorch's layers draw from its global generator, which the host program gets back.
+        if torch := sys.modules.get("torch"):
+            stack.enter_context(torch.random.fork_rng(devices=[]))
+            torch.default_generator.manual_seed(seed)
+        return target(**arguments)

@@ -54,7 +54,10 @@ def dense(xp: Namespace, layer: Layer, x: Array) -> Array:
 
 
 class Convolution(NamedTuple):
-    """A square, unpadded convolution: a dense layer applied to every patch."""
+    """A square, unpadded convolution: a dense layer applied to every patch.
+
+    On a CPU, XLA runs this at least as fast as it runs its own convolution.
+    """
 
     kernel: int
     stride: int
@@ -68,7 +71,13 @@ class Convolution(NamedTuple):
         """`[rows, height, width, channels]` in and out."""
         height, width, _ = self.output_shape(images.shape[1:])
         size, step = self.kernel, self.stride
-        if size == step:
+        if xp is np:  # a view of the patches costs one call, where slicing costs one for each cell
+            images = np.ascontiguousarray(images)
+            row, down, across, channel = images.strides
+            shape = (len(images), height, width, size, size * images.shape[3])
+            strides = (row, down * step, across * step, down, channel)
+            patches = np.ndarray(shape, images.dtype, images, strides=strides)
+        elif size == step:
             tiles = images[:, : height * size, : width * size]
             patches = tiles.reshape(len(images), height, size, width, -1).transpose(0, 1, 3, 2, 4)
         else:

@@ -36,9 +36,15 @@ class Part:
         first, second, third = (*self.shape, 1)[:3]
         return (second, third, first) if self.channels_first else (first, second, third)
 
-    def encode(self, xp: Namespace, observation: Any) -> Array:
+    def find(self, observation: Any) -> Any:
+        """This part of a whole observation."""
         for key in self.path:
             observation = observation[key]
+        return observation
+
+    def encode(self, xp: Namespace, observation: Any) -> Array:
+        if self.path:
+            observation = self.find(observation)
         if self.kind == "categories":
             values = xp.ravel(xp.asarray(observation))
             choices = enumerate(zip(self.sizes, self.starts, strict=True))

@@ -1,5 +1,6 @@
 """From Gymnasium's spaces to observation layouts and action distributions."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from sealegs.envs.masks import MASK_KEY
-from sealegs.errors import KeyPath, SettingError, dotted
+from sealegs.errors import KeyPath, SealegsWarning, SettingError, dotted
 from sealegs.policies.actions import Actions, Continuous, Discrete, MultiDiscrete
 from sealegs.policies.observations import ObservationLayout, Part
 
@@ -65,6 +66,13 @@ def _parts(space: Space[Any], path: KeyPath) -> Iterator[Part]:
         yield Part("flags", path, space.shape)
     elif isinstance(space, spaces.Box):
         yield _box_part(space, path)
+    elif path and space.dtype is not None and space.dtype.kind == "U":
+        warnings.warn(
+            f"the observation's {dotted(path)!r} is text, which a network cannot read, so it is "
+            "left out. If the task depends on it, encode it with env.wrappers",
+            SealegsWarning,
+            stacklevel=1,
+        )
     else:
         where = f" at {dotted(path)!r}" if path else ""
         raise SettingError(

@@ -1,0 +1,1 @@
+"""The user's own rule, as a backend that learns nothing."""

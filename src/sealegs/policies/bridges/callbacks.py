@@ -1,0 +1,62 @@
+"""A NumPy function and its gradient, as a function that JAX can compile, batch and differentiate."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.custom_derivatives import SymbolicZero
+from jax.experimental.buffer_callback import buffer_callback
+
+from sealegs.arrays import Array, Tree
+
+
+def as_jax_function(
+    forward: Callable[[Array, Array], Tree], backward: Callable[..., Sequence[Array]], example: Tree
+) -> Callable[[Array, Array], Tree]:
+    """`forward(vector, x)` gives one or more arrays like `example`, with a row for each of `x`.
+
+    `backward(vector, x, cotangents, for_input=)` gives the gradient for `vector`, and then for `x`.
+    """
+    samples, structure = jax.tree.flatten(example)
+
+    @jax.custom_vjp
+    def function(vector: Array, x: Array) -> list[Array]:
+        shapes = [(x.shape[0], *sample.shape[1:]) for sample in samples]
+        return _call(
+            lambda *arguments: structure.flatten_up_to(forward(*arguments)), shapes, vector, x
+        )
+
+    def on_the_way_in(vector: Any, x: Any) -> tuple[list[Array], Tree]:
+        # The residuals' structure is static, so it can say whether x needs a gradient.
+        for_input = () if x.perturbed else None
+        return function(vector.value, x.value), (vector.value, x.value, for_input)
+
+    def on_the_way_back(residuals: Tree, cotangents: list[Array]) -> tuple[Array, Array | None]:
+        vector, x, for_input = *residuals[:2], residuals[2] is not None
+        gradients = _call(
+            lambda vector, x, *rest: backward(vector, x, rest, for_input=for_input),
+            [vector.shape, x.shape][: 1 + for_input],
+            vector,
+            x,
+            *(
+                jnp.zeros(c.shape, c.dtype) if isinstance(c, SymbolicZero) else c
+                for c in cotangents
+            ),
+        )
+        return gradients[0], gradients[1] if for_input else None
+
+    function.defvjp(on_the_way_in, on_the_way_back, symbolic_zeros=True)
+    return lambda vector, x: structure.unflatten(function(vector, x))
+
+
+def _call(
+    function: Callable[..., Sequence[Array]], shapes: Sequence[Sequence[int]], *arguments: Array
+) -> list[Array]:
+    def fill(_: object, buffers: Sequence[Any], *arguments: Any) -> None:
+        for buffer, result in zip(buffers, function(*map(np.asarray, arguments)), strict=True):
+            np.asarray(buffer)[...] = result
+
+    types = [jax.ShapeDtypeStruct(shape, np.float32) for shape in shapes]
+    return list(buffer_callback(fill, types, vmap_method="sequential")(*arguments))

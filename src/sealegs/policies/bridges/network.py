@@ -1,0 +1,57 @@
+"""A user's module as a `Network`."""
+
+import numpy as np
+
+from sealegs.arrays import Array, Namespace, Tree
+from sealegs.policies.bridges.bridge import Bridge, Build
+from sealegs.policies.bridges.inspection import inspected
+from sealegs.policies.networks import Network
+from sealegs.policies.observations import ObservationLayout, Part
+from sealegs.policies.tower import LayerStyle, Tower
+
+_TRIAL_ROWS = 7
+_CRITIC_SIZES = (64, 64)
+
+
+class UserNetwork(Network):
+    """Its weights are `module`, and `critic` too if the module returns no values of its own."""
+
+    def __init__(
+        self, kind: type[Bridge], build: Build, layout: ObservationLayout, inputs: int, outputs: int
+    ) -> None:
+        self.inputs = inputs
+        self._box = _shaped_box(layout, inputs)
+        trial = np.random.default_rng(0).random((_TRIAL_ROWS, inputs), np.float32)
+        self.bridge, has_values = inspected(kind, build, self._shaped(trial), outputs)
+        self.runs_on_numpy = self.bridge.runs_on_numpy
+        self._critic = None
+        if not has_values:
+            self._critic = Tower(inputs, _CRITIC_SIZES, 1, LayerStyle(), layout=layout)
+
+    def init(self, rng: np.random.Generator) -> dict[str, Tree]:
+        weights = {"module": self.bridge.weights(int(rng.integers(2**31)))}
+        return weights if self._critic is None else {**weights, "critic": self._critic.init(rng)}
+
+    def __call__(self, xp: Namespace, weights: Tree, x: Array) -> tuple[Array, Array]:
+        if self._critic is not None:
+            return self.actor(xp, weights, x), self._critic.apply(xp, weights["critic"], x)[:, 0]
+        outputs, value = self.bridge.apply(xp, weights["module"], self._shaped(x))
+        return outputs, value.reshape(x.shape[0])
+
+    def actor(self, xp: Namespace, weights: Tree, x: Array) -> Array:
+        result = self.bridge.apply(xp, weights["module"], self._shaped(x))
+        return result[0] if isinstance(result, tuple | list) else result
+
+    def _shaped(self, x: Array) -> Array:
+        if self._box is None:
+            return x
+        if self._box.channels_first:
+            return x.reshape(x.shape[0], *self._box.image_shape).transpose(0, 3, 1, 2)
+        return x.reshape(x.shape[0], *self._box.shape)
+
+
+def _shaped_box(layout: ObservationLayout, inputs: int) -> Part | None:
+    """The whole input, if it is one array of several dimensions. A module gets it in that shape."""
+    part = layout.parts[0]
+    is_whole = part.size == inputs and not part.path and part.kind != "categories"
+    return part if is_whole and len(part.shape) > 1 else None
