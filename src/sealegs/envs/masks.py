@@ -1,13 +1,17 @@
-"""Action masks, in the three ways that environments publish them."""
+"""Action masks, in the three ways that environments publish them.
+
+A bundle reads masks where Gymnasium is not installed, so nothing here imports it until it is
+given an environment.
+"""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import NDArray
 
-from sealegs.envs.layers import Env, owner_of
+if TYPE_CHECKING:
+    from sealegs.envs.layers import Env
 
 MASK_KEY = "action_mask"
 """The key in `info`, or in a Dict observation."""
@@ -15,12 +19,14 @@ MASK_KEY = "action_mask"
 MaskSource = Callable[[Any], Any]
 
 
-def has_mask_key(space: spaces.Space[Any]) -> bool:
-    return isinstance(space, spaces.Dict) and MASK_KEY in space.spaces
+def has_mask_key(space: Any) -> bool:
+    return isinstance(space, Mapping) and MASK_KEY in list(space)
 
 
-def mask_source(env: Env) -> MaskSource | None:
+def mask_source(env: "Env") -> MaskSource | None:
     """How to get the mask from an observation, if it does not come in `info`."""
+    from sealegs.envs.layers import owner_of
+
     if has_mask_key(env.observation_space):
         return lambda observation: observation[MASK_KEY]
     if (owner := owner_of(env, "action_masks")) is not None:

@@ -157,7 +157,7 @@ class Continuous(Actions):
 
     def __init__(self, low: Any, high: Any, *, scaled: bool = True) -> None:
         self.low, self.high = np.asarray(low, np.float32), np.asarray(high, np.float32)
-        self.outputs = self.low.size
+        self.outputs, self.scaled = self.low.size, scaled
         self.shape = (self.outputs,)
         # Some environments spell "unbounded" as the largest float.
         self._bounded = (self.low > -1e30) & (self.high < 1e30) & scaled
@@ -206,7 +206,8 @@ class Continuous(Actions):
         return (other_log_std - log_std + 0.5 * (spread - 1)).sum(-1)
 
     def to_dict(self) -> dict[str, Any]:
-        return {"kind": "continuous", "low": self.low.tolist(), "high": self.high.tolist()}
+        bounds = {"low": self.low.tolist(), "high": self.high.tolist()}
+        return {"kind": "continuous", **bounds, "scaled": self.scaled}
 
 
 def actions_from_dict(data: Mapping[str, Any]) -> Actions:
@@ -214,7 +215,7 @@ def actions_from_dict(data: Mapping[str, Any]) -> Actions:
         return Discrete(data["size"], data["start"])
     if data["kind"] == "multi_discrete":
         return MultiDiscrete(data["sizes"], data["starts"])
-    return Continuous(data["low"], data["high"])
+    return Continuous(data["low"], data["high"], scaled=data["scaled"])
 
 
 def _log_softmax(xp: Namespace, logits: Array) -> Array:

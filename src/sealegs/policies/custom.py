@@ -17,6 +17,7 @@ from sealegs.policies.bridges.network import UserNetwork
 from sealegs.policies.networks import MLPNetwork, Network
 from sealegs.policies.observations import ObservationLayout
 from sealegs.policies.settings import MLP
+from sealegs.policies.space_data import Spaces
 
 _SEEDED: dict[str, Callable[[int], Any]] = {
     "seed": int,
@@ -29,7 +30,10 @@ _SEEDED: dict[str, Callable[[int], Any]] = {
 def custom_network(
     factory: FactoryConfig, env: Any, layout: ObservationLayout, inputs: int, outputs: int
 ) -> Network:
-    """Call the user's factory, and adapt what it returns to `[rows, inputs]` and `outputs`."""
+    """Call the user's factory, and adapt what it returns to `[rows, inputs]` and `outputs`.
+
+    `env` is anything that has the two spaces.
+    """
     offered = {
         "observation_space": env.observation_space,
         "action_space": env.action_space,
@@ -46,8 +50,9 @@ def custom_network(
             f"{factory.id} returned a {type(made).__name__}. It must return a "
             "sealegs.policies.MLP, or a module of PyTorch, Flax or Equinox",
         )
+    origin = {**factory.to_dict(), "spaces": Spaces.of(env).to_dict()}
     try:
-        return UserNetwork(bridge, build, layout, inputs, outputs)
+        return UserNetwork(bridge, build, layout, inputs, outputs, origin)
     except SettingError as error:
         problem = f"the network from {factory.id} cannot be trained: {error}"
         raise SettingError(("id",), problem) from error.__cause__

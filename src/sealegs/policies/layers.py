@@ -12,9 +12,18 @@ Layer = dict[str, Array]
 """`weight` `[inputs, outputs]` and `bias`; with LayerNorm, also `scale` and `shift`."""
 
 Activation = Literal["tanh", "relu"]
+
+_ZERO = np.zeros((), np.float32)
+
+
+def relu(xp: Namespace, x: Array) -> Array:
+    # JAX gives `maximum` half a gradient at exactly 0, where a blank image puts most units.
+    return np.maximum(x, _ZERO) if xp is np else x * (x > 0)
+
+
 ACTIVATIONS: dict[Activation, Callable[[Namespace, Array], Array]] = {
     "tanh": lambda xp, x: xp.tanh(x),
-    "relu": lambda xp, x: x * (x > 0),
+    "relu": relu,
 }
 
 Initializer = Literal["orthogonal", "uniform"]
@@ -47,10 +56,12 @@ def new_layer(
 def dense(xp: Namespace, layer: Layer, x: Array) -> Array:
     """`[rows, inputs]` to `[rows, outputs]`, before the activation."""
     x = x.dot(layer["weight"]) + layer["bias"]
-    if "scale" in layer:
-        x = x - x.mean(-1, keepdims=True)
-        x = x / xp.sqrt((x * x).mean(-1, keepdims=True) + 1e-5) * layer["scale"] + layer["shift"]
-    return x
+    return layer_normed(xp, layer, x) if "scale" in layer else x
+
+
+def layer_normed(xp: Namespace, layer: Layer, x: Array) -> Array:
+    x = x - x.mean(-1, keepdims=True)
+    return x / xp.sqrt((x * x).mean(-1, keepdims=True) + 1e-5) * layer["scale"] + layer["shift"]
 
 
 class Convolution(NamedTuple):

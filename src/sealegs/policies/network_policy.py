@@ -1,6 +1,6 @@
 """The policy that standardises an observation, runs a network and samples from its outputs."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from sealegs.policies.actions import Actions
 from sealegs.policies.networks import Network
 from sealegs.policies.observations import ObservationLayout
 from sealegs.policies.policy import Policy
+from sealegs.policies.recipes import Recipe
 
 
 class Prepared(NamedTuple):
@@ -18,6 +19,7 @@ class Prepared(NamedTuple):
     params: Tree
     standard: tuple[Array, Array] | None
     noise_scale: Array | None
+    actor: Tree
 
 
 class NetworkPolicy(Policy):
@@ -34,8 +36,17 @@ class NetworkPolicy(Policy):
         super().__init__(observations, actions)
         self.network = network
         self.runs_on_numpy = network.runs_on_numpy
-        self._numbers = observations.where("numbers")
-        self.normalizes = normalizes and bool(self._numbers.any())
+        numbers = observations.where("numbers")
+        self._numbers = None if numbers.all() else numbers
+        self.normalizes = normalizes and bool(numbers.any())
+
+    def recipe(self) -> dict[str, Any]:
+        return {"network": self.network.recipe(), "normalizes": self.normalizes}
+
+    @classmethod
+    def from_recipe(cls, recipe: Recipe) -> Self:
+        spaces = recipe.observations, recipe.actions
+        return cls(*spaces, recipe.network("network"), normalizes=recipe["normalizes"])
 
     def init(self, rng: np.random.Generator, log_std: float = 0.0) -> Tree:
         params: Tree = {"weights": self.network.init(rng)}
@@ -49,8 +60,9 @@ class NetworkPolicy(Policy):
         standard = None
         if self.normalizes:
             standard = normalizer.shift_and_scale(xp, params["normalizer"], self._numbers)
-        noise_scale = None if self.actions.discrete else xp.exp(params["weights"]["log_std"])
-        return Prepared(params, standard, noise_scale)
+        weights = params["weights"]
+        noise_scale = None if self.actions.discrete else xp.exp(weights["log_std"])[None]
+        return Prepared(params, standard, noise_scale, self.network.unpack_actor(weights))
 
     def inputs(
         self, xp: Namespace, prepared: Prepared, observation: Array, carry: Array | None
@@ -58,7 +70,8 @@ class NetworkPolicy(Policy):
         """What the network reads, for `[rows]` of observations and the carries beside them."""
         if prepared.standard is None:
             return observation
-        return normalizer.standardise(xp, observation, *prepared.standard)
+        shift, scale = prepared.standard
+        return normalizer.standardise(xp, observation, shift, scale)
 
     def act(
         self,
@@ -70,7 +83,7 @@ class NetworkPolicy(Policy):
         noise: Array,
     ) -> tuple[Array, Array | None]:
         inputs = self.inputs(xp, params, observation, carry)
-        outputs = self.network.actor(xp, params.params["weights"], inputs)
+        outputs = self.network.run_actor(xp, params.actor, inputs)
         if params.noise_scale is not None:
             noise = noise * params.noise_scale
         return self.actions.choose(xp, outputs + noise, mask), carry

@@ -38,6 +38,18 @@ class Network(ABC):
         """The outputs alone, which is all that acting needs."""
         return self(xp, weights, x)[0]
 
+    def unpack_actor(self, weights: Tree) -> Tree:
+        """`weights` as `run_actor` takes them."""
+        return weights
+
+    def run_actor(self, xp: Namespace, unpacked: Tree, x: Array) -> Array:
+        """`actor`, for a caller that has many inputs and gives them one at a time."""
+        return self.actor(xp, unpacked, x)
+
+    @abstractmethod
+    def recipe(self) -> dict[str, Any]:
+        """Plain data from which `Recipe.network` rebuilds the actor."""
+
 
 class Architecture(NamedTuple):
     """What an `MLP` says, as plain values."""
@@ -45,6 +57,8 @@ class Architecture(NamedTuple):
     hidden_sizes: Sequence[int]
     shared_sizes: Sequence[int]
     style: LayerStyle
+    squash_outputs: bool = False
+    critic_sizes: Sequence[int] | None = None
 
 
 class MLPNetwork(Network):
@@ -55,29 +69,52 @@ class MLPNetwork(Network):
     def __init__(
         self, mlp: "MLP | Architecture", layout: ObservationLayout, inputs: int, outputs: int
     ) -> None:
-        self.mlp = mlp
+        self.mlp, self.inputs = mlp, inputs
         self.towers: dict[str, Tower] = {}
         """By the name of their weights. `actor` and `critic` both read `shared`, if it exists."""
         images: ObservationLayout | None = layout
         if mlp.shared_sizes:
             self.towers["shared"] = Tower(inputs, mlp.shared_sizes, None, mlp.style, layout=layout)
             inputs, images = mlp.shared_sizes[-1], None
+        critic_sizes = mlp.hidden_sizes if mlp.critic_sizes is None else mlp.critic_sizes
         # A small last layer starts the policy close to uniform.
-        for name, size, gain in [("actor", outputs, 0.01), ("critic", 1, 1.0)]:
-            self.towers[name] = Tower(
-                inputs, mlp.hidden_sizes, size, mlp.style, output_gain=gain, layout=images
-            )
+        self._actor = self.towers["actor"] = Tower(
+            inputs, mlp.hidden_sizes, outputs, mlp.style, output_gain=0.01, layout=images
+        )
+        self.towers["critic"] = Tower(inputs, critic_sizes, 1, mlp.style, layout=images)
+        self._squashes = mlp.squash_outputs
 
     def init(self, rng: np.random.Generator) -> dict[str, Tree]:
         return {name: tower.init(rng) for name, tower in self.towers.items()}
 
     def __call__(self, xp: Namespace, weights: Tree, x: Array) -> tuple[Array, Array]:
         x = self._shared(xp, weights, x)
-        outputs = self.towers["actor"].apply(xp, weights["actor"], x)
+        outputs = self._actor.apply(xp, weights["actor"], x)
+        outputs = xp.tanh(outputs) if self._squashes else outputs
         return outputs, self.towers["critic"].apply(xp, weights["critic"], x)[:, 0]
 
     def actor(self, xp: Namespace, weights: Tree, x: Array) -> Array:
-        return self.towers["actor"].apply(xp, weights["actor"], self._shared(xp, weights, x))
+        return self.run_actor(xp, self.unpack_actor(weights), x)
+
+    def unpack_actor(self, weights: Tree) -> Tree:
+        shared = self.towers.get("shared")
+        return shared and shared.unpack(weights["shared"]), self._actor.unpack(weights["actor"])
+
+    def run_actor(self, xp: Namespace, unpacked: Tree, x: Array) -> Array:
+        shared, actor = unpacked
+        x = self._actor.run(xp, actor, self.towers["shared"].run(xp, shared, x) if shared else x)
+        return xp.tanh(x) if self._squashes else x
+
+    def recipe(self) -> dict[str, Any]:
+        return {
+            "kind": "mlp",
+            "inputs": self.inputs,
+            "hidden_sizes": list(self.mlp.hidden_sizes),
+            "shared_sizes": list(self.mlp.shared_sizes),
+            "squash_outputs": self._squashes,
+            "activation": self.mlp.style.activation,
+            "layer_norm": self.mlp.style.layer_norm,
+        }
 
     def _shared(self, xp: Namespace, weights: Tree, x: Array) -> Array:
         return self.towers["shared"].apply(xp, weights["shared"], x) if "shared" in weights else x

@@ -6,10 +6,10 @@ import numpy as np
 
 from sealegs.arrays import Array, Namespace
 
-CLIP = np.float32(10)
+CLIP = np.array(10, np.float32)
 """Standardised values are held within this many deviations."""
 
-_LOWEST = -CLIP
+_LOWEST = np.array(-CLIP)  # arrays, because NumPy would make one of a scalar at every call
 _VARIANCE_FLOOR = 1e-8
 
 
@@ -46,10 +46,18 @@ def deviation(xp: Namespace, moments: Moments) -> Array:
     return xp.sqrt(moments["variance"] + _VARIANCE_FLOOR)
 
 
-def shift_and_scale(xp: Namespace, moments: Moments, where: Array) -> tuple[Array, Array]:
-    """What `standardise` needs. Elements outside `where` (one-hots, pixels) pass unchanged."""
-    return moments["mean"] * where, xp.where(where, 1 / deviation(xp, moments), 1)
+def shift_and_scale(xp: Namespace, moments: Moments, where: Array | None) -> tuple[Array, Array]:
+    """What `standardise` needs. Elements outside `where` (one-hots, pixels) pass unchanged.
+
+    Both are rows, so that a single observation needs no broadcasting.
+    """
+    shift, scale = moments["mean"], 1 / deviation(xp, moments)
+    if where is not None:
+        shift, scale = shift * where, xp.where(where, scale, 1)
+    return shift[None], scale[None]
 
 
 def standardise(xp: Namespace, values: Array, shift: Array, scale: Array) -> Array:
-    return xp.minimum(xp.maximum((values - shift) * scale, _LOWEST), CLIP)
+    values = values - shift
+    values *= scale
+    return xp.minimum(xp.maximum(values, _LOWEST), CLIP)

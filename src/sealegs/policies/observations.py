@@ -36,6 +36,13 @@ class Part:
         first, second, third = (*self.shape, 1)[:3]
         return (second, third, first) if self.channels_first else (first, second, third)
 
+    def __str__(self) -> str:
+        text = f"{self.kind} of shape {list(self.shape)}"
+        if self.kind == "categories":
+            ranges = zip(self.starts, self.sizes, strict=True)
+            text = f"integers in {', '.join(f'{x}..{x + n - 1}' for x, n in ranges)}"
+        return f"{text} at {''.join(f'[{key!r}]' for key in self.path)}" if self.path else text
+
     def find(self, observation: Any) -> Any:
         """This part of a whole observation."""
         for key in self.path:
@@ -46,7 +53,7 @@ class Part:
         if self.path:
             observation = self.find(observation)
         if self.kind == "categories":
-            values = xp.ravel(xp.asarray(observation))
+            values = xp.asarray(observation).reshape(len(self.sizes))
             choices = enumerate(zip(self.sizes, self.starts, strict=True))
             return xp.concatenate([one_hot(xp, values[i] - start, n) for i, (n, start) in choices])
         values = xp.asarray(observation, xp.float32)
@@ -66,6 +73,9 @@ class ObservationLayout:
         ends = list(accumulate((part.size for part in parts), initial=0))
         self.slices = [slice(*pair) for pair in pairwise(ends)]
         self.size = ends[-1] + len(self.regimes)
+
+    def __str__(self) -> str:
+        return " and ".join(map(str, self.parts))
 
     @property
     def is_plain_vector(self) -> bool:

@@ -1,13 +1,16 @@
 """What a policy is: the one way to act, for collecting, evaluating and exported bundles."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from sealegs.arrays import Array, Namespace, Tree
 from sealegs.policies.actions import Actions
 from sealegs.policies.observations import ObservationLayout
+
+if TYPE_CHECKING:
+    from sealegs.policies.recipes import Recipe
 
 
 class Feedback(NamedTuple):
@@ -40,6 +43,15 @@ class Policy(ABC):
     def __init__(self, observations: ObservationLayout, actions: Actions) -> None:
         self.observations = observations
         self.actions = actions
+
+    def recipe(self) -> dict[str, Any]:
+        """What `from_recipe` needs besides the spaces, as plain data. Bundles hold it."""
+        return {}
+
+    @classmethod
+    def from_recipe(cls, recipe: "Recipe") -> Self:
+        """The policy again, to act with saved parameters."""
+        return cls(recipe.observations, recipe.actions)
 
     def initial_carry(self, copies: int) -> Array | None:
         return np.zeros((copies, self.carry_size), np.float32) if self.carry_size else None

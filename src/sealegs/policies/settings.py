@@ -14,6 +14,10 @@ class MLP(Settings):
     """The hidden layers of the actor, and of the critic."""
     shared_sizes: list[Count] = Field(default=[])
     """Layers that the two share, before their own."""
+    critic_sizes: list[Count] | None = None
+    """The critic's own hidden layers, where they differ from `hidden_sizes`."""
+    squash_outputs: bool = False
+    """Pass the actor's outputs through tanh, which keeps a Box action's mean within its bounds."""
     activation: Activation = "tanh"
     """The hidden layers' activation."""
     layer_norm: bool = False

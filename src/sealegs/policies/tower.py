@@ -8,13 +8,13 @@ import numpy as np
 
 from sealegs.arrays import Array, Namespace, Tree
 from sealegs.policies.layers import (
-    ACTIVATIONS,
     HIDDEN_GAIN,
     Activation,
     Initializer,
     convolutions_for,
-    dense,
+    layer_normed,
     new_layer,
+    relu,
 )
 from sealegs.policies.observations import ObservationLayout
 
@@ -47,7 +47,7 @@ class Tower:
     ) -> None:
         self.style = style
         self.hidden_count = len(hidden_sizes)
-        self._activate = ACTIVATIONS[style.activation]
+        self._is_tanh = style.activation == "tanh"
         self._output_gain = output_gain
         spans = zip(layout.parts, layout.slices, strict=True) if layout else ()
         self.images = [
@@ -89,12 +89,33 @@ class Tower:
         self, xp: Namespace, weights: Tree, x: Array, activations: list[Array] | None = None
     ) -> Array:
         """Run the tower. Each hidden dense layer's output is appended to `activations`."""
-        if self.images:
-            x = self._encode_images(xp, weights["images"], x)
-        for index, layer in enumerate(weights["layers"]):
-            x = dense(xp, layer, x)
-            if index < self.hidden_count:
-                x = self._activate(xp, x)
+        return self.run(xp, self.unpack(weights), x, activations)
+
+    def unpack(self, weights: Tree) -> Tree:
+        """`weights` as `run` takes them, which suits a caller with many inputs, one at a time.
+
+        NumPy adds two arrays of one shape in half the time that it takes to broadcast one of them,
+        so each bias becomes a row.
+        """
+        layers = [
+            (x["weight"], x["bias"][None], x if "scale" in x else None, index < self.hidden_count)
+            for index, x in enumerate(weights["layers"])
+        ]
+        return weights["images"] if self.images else None, layers
+
+    def run(
+        self, xp: Namespace, unpacked: Tree, x: Array, activations: list[Array] | None = None
+    ) -> Array:
+        images, layers = unpacked
+        if images:
+            x = self._encode_images(xp, images, x)
+        for weight, bias, norm, is_hidden in layers:
+            x = x.dot(weight)
+            x += bias
+            if is_hidden:
+                if norm:
+                    x = layer_normed(xp, norm, x)
+                x = xp.tanh(x) if self._is_tanh else relu(xp, x)
                 if activations is not None:
                     activations.append(x)
         return x
@@ -104,7 +125,7 @@ class Tower:
         for (span, shape, stack), layers in zip(self.images, weights, strict=True):
             image = x[:, span].reshape(len(x), *shape)
             for convolution, layer in zip(stack, layers, strict=True):
-                image = ACTIVATIONS["relu"](xp, convolution.apply(xp, layer, image))
+                image = relu(xp, convolution.apply(xp, layer, image))
             pieces += [x[:, done : span.start], image.reshape(len(x), -1)]
             done = span.stop
         return xp.concatenate([*pieces, x[:, done:]], -1)

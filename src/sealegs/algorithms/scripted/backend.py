@@ -4,7 +4,7 @@ import dataclasses
 import inspect
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,8 +17,11 @@ from sealegs.config.frozen import thaw
 from sealegs.config.source import within
 from sealegs.envs.masks import MASK_KEY, flat_mask, has_mask_key
 from sealegs.errors import SettingError
-from sealegs.policies.actions import Continuous, Discrete, MultiDiscrete
+from sealegs.policies.actions import Actions, Continuous, Discrete, MultiDiscrete
+from sealegs.policies.observations import ObservationLayout
 from sealegs.policies.policy import Policy
+from sealegs.policies.recipes import Recipe
+from sealegs.policies.space_data import Spaces
 
 
 class ScriptedPolicy(Policy):
@@ -27,19 +30,37 @@ class ScriptedPolicy(Policy):
     host_only = True
     always_samples = True
 
-    def __init__(self, task: Task, settings: ScriptedSettings) -> None:
-        super().__init__(task.observations, task.actions)
-        self._name, self._space = settings.rule, task.env.action_space
-        self._shows_mask = has_mask_key(task.env.observation_space)
+    def __init__(
+        self,
+        observations: ObservationLayout,
+        actions: Actions,
+        own: Spaces,
+        settings: ScriptedSettings,
+    ) -> None:
+        super().__init__(observations, actions)
+        self._spaces, self._settings = own, settings
+        self._name, self._space = settings.rule, own.action_space
+        self._shows_mask = has_mask_key(own.observation_space)
         with within("rule"):
             rule = _function(settings.rule)
-        named = named_parameters(rule, skip=1)
-        spaces = {"observation_space": task.env.observation_space, "action_space": self._space}
+        named, spaces = named_parameters(rule, skip=1), own._asdict()
         fixed = {name: x for name, x in spaces.items() if name in named} | thaw(settings.kwargs)
         self._takes_mask, self._takes_rng = (x in named.keys() - fixed for x in ("mask", "rng"))
         with within("kwargs"):
             check_arguments(rule, fixed | dict.fromkeys(named.keys() & {"mask", "rng"}), skip=1)
         self._rule = partial(rule, **fixed)
+
+    def recipe(self) -> dict[str, Any]:
+        kwargs = thaw(self._settings.kwargs)
+        return {"rule": self._name, "kwargs": kwargs, "spaces": self._spaces.to_dict()}
+
+    @classmethod
+    def from_recipe(cls, recipe: Recipe) -> Self:
+        recipe.allowed(recipe["rule"])
+        settings = ScriptedSettings(rule=recipe["rule"], kwargs=recipe["kwargs"])
+        return cls(
+            recipe.observations, recipe.actions, Spaces.from_dict(recipe["spaces"]), settings
+        )
 
     def draw_noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         return rng.integers(2**63, size=shape)
@@ -108,7 +129,7 @@ class Scripted(Backend):
             task = dataclasses.replace(task, actions=unscaled)
         super().__init__(task)
         self.seed = settings.seed
-        self.policy = ScriptedPolicy(task, settings)
+        self.policy = ScriptedPolicy(task.observations, task.actions, Spaces.of(task.env), settings)
 
     def init(self) -> Learner:
         return Learner(policy={})

@@ -1,4 +1,4 @@
-"""A NumPy function and its gradient, as a function that JAX can compile, batch and differentiate."""
+"""A NumPy function and its gradient, as one that JAX can compile, batch and differentiate."""
 
 from collections.abc import Callable, Sequence
 from typing import Any

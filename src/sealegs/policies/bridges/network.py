@@ -1,5 +1,9 @@
 """A user's module as a `Network`."""
 
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
 import numpy as np
 
 from sealegs.arrays import Array, Namespace, Tree
@@ -17,12 +21,19 @@ class UserNetwork(Network):
     """Its weights are `module`, and `critic` too if the module returns no values of its own."""
 
     def __init__(
-        self, kind: type[Bridge], build: Build, layout: ObservationLayout, inputs: int, outputs: int
+        self,
+        kind: type[Bridge],
+        build: Build,
+        layout: ObservationLayout,
+        inputs: int,
+        outputs: int,
+        origin: Mapping[str, Any],
     ) -> None:
-        self.inputs = inputs
+        self.inputs, self._origin = inputs, origin
         self._box = _shaped_box(layout, inputs)
         trial = np.random.default_rng(0).random((_TRIAL_ROWS, inputs), np.float32)
-        self.bridge, has_values = inspected(kind, build, self._shaped(trial), outputs)
+        self._trial = self.shaped(trial)
+        self.bridge, has_values = inspected(kind, build, self._trial, outputs)
         self.runs_on_numpy = self.bridge.runs_on_numpy
         self._critic = None
         if not has_values:
@@ -35,14 +46,30 @@ class UserNetwork(Network):
     def __call__(self, xp: Namespace, weights: Tree, x: Array) -> tuple[Array, Array]:
         if self._critic is not None:
             return self.actor(xp, weights, x), self._critic.apply(xp, weights["critic"], x)[:, 0]
-        outputs, value = self.bridge.apply(xp, weights["module"], self._shaped(x))
+        outputs, value = self.bridge.apply(xp, weights["module"], self.shaped(x))
         return outputs, value.reshape(x.shape[0])
 
     def actor(self, xp: Namespace, weights: Tree, x: Array) -> Array:
-        result = self.bridge.apply(xp, weights["module"], self._shaped(x))
+        result = self.bridge.apply(xp, weights["module"], self.shaped(x))
         return result[0] if isinstance(result, tuple | list) else result
 
-    def _shaped(self, x: Array) -> Array:
+    def recipe(self) -> dict[str, Any]:
+        return {"kind": "factory", **self._origin, "inputs": self.inputs, "answers": self.answers}
+
+    @cached_property
+    def answers(self) -> list[float]:
+        """A few outputs for set weights and inputs, which change if the module's code does."""
+        weights = {
+            name: np.cos(np.arange(x.size, dtype=np.float32) ** 0.5 + len(name)).reshape(x.shape)
+            * np.float32((len(x) / x.size if x.ndim else 1) ** 0.5)
+            for name, x in self.bridge.weights(0).items()
+        }
+        result = self.bridge.sample(weights, self._trial)
+        outputs = result[0] if isinstance(result, tuple | list) else result
+        return list(np.nan_to_num(outputs[:2, :8]).ravel().tolist())
+
+    def shaped(self, x: Array) -> Array:
+        """Rows of inputs as the module takes them."""
         if self._box is None:
             return x
         if self._box.channels_first:
