@@ -9,6 +9,7 @@ from sealegs.config.plain_data import as_json_data
 from sealegs.envs.history import WorldLost
 from sealegs.envs.seeds import copy_seeds
 from sealegs.errors import InputError
+from sealegs.policies.recipes import recipe_of
 from sealegs.training.compiling import CompiledExperiment
 from sealegs.training.engine import Engine
 from sealegs.training.hooks import Hook
@@ -64,7 +65,7 @@ class RunState:
             part: dict[str, Any] = {"arrays": named_leaves(getattr(engine.learner, name))}
             if name == "replay_buffer":
                 return {"arrays": {key: without_blank_rows(x) for key, x in part["arrays"].items()}}
-            return part | (describe_spaces(engine) if name == "policy" else {})
+            return part | (describe_policy(engine) if name == "policy" else {})
         if name == "environment":
             return engine.environment_state()
         if name == "collector":
@@ -137,6 +138,11 @@ def describe_spaces(engine: Engine) -> dict[str, Any]:
     policy = engine.backend.policy
     spaces = {"observations": policy.observations.to_dict(), "actions": policy.actions.to_dict()}
     return dict(as_json_data(spaces))
+
+
+def describe_policy(engine: Engine) -> dict[str, Any]:
+    """Everything but the arrays that it takes to act, so that exporting builds no environment."""
+    return describe_spaces(engine) | {"policy": as_json_data(recipe_of(engine.backend.policy))}
 
 
 def read_part(path: Any, name: str) -> Mapping[str, Any]:
