@@ -186,3 +186,22 @@ class Switchboard(gymnasium.Env):
     def _show(self):
         self._sign = int(self.np_random.integers(2))
         return np.float32([self._offset + 2 * self._sign - 1])
+
+
+class Dice(Gauge):
+    """Pays a draw from its own seeded generator."""
+
+    def _pay(self, action):
+        return self.np_random.random()
+
+
+class Receiver(Gauge):
+    """Takes its axis through `apply_regime`, and pays ten times as much to show that it did."""
+
+    regime_axes = ("level",)
+
+    def apply_regime(self, axes):
+        self._received = axes["level"]
+
+    def _pay(self, action):
+        return 10 * self._received
