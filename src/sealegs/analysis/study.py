@@ -35,12 +35,16 @@ def aggregate(sources: Source | Iterable[Source], *more: Source, **options: Any)
         raise SettingError((name,), f"is not an option. {suggest(name, names)}")
     scoring = Scoring(**options)
     given = [sources] if isinstance(sources, str | os.PathLike | MemoryRun) else sources
-    runs = find_runs([*given, *more])
+    return score_study(find_runs([*given, *more]), scoring, {})
+
+
+def score_study(runs: Sequence[Run], scoring: Scoring, ready: Mapping[Path, Digest]) -> "Study":
+    """Score `runs`. The traces in `ready` were digested under `scoring`, and are not read again."""
     _check_families(scoring, {run.family for run in runs}, "is not a family")
 
-    digests = _read(runs, scoring)
+    digests = _read(runs, scoring, ready)
     if len({each.signal for each in digests}) > 1:
-        digests = _read(runs, replace(scoring, signal="reward"))
+        digests = _read(runs, replace(scoring, signal="reward"), {})
     _check_families(scoring, {each.run.family for each in digests}, "has no run to score")
     restarting = next((each.run.family for each in digests if each.run.restarts), None)
     scoring = replace(
@@ -51,7 +55,7 @@ def aggregate(sources: Source | Iterable[Source], *more: Source, **options: Any)
     return Study(scoring, runs, score_runs(digests, scoring))
 
 
-def _read(runs: Sequence[Run], scoring: Scoring) -> list[Digest]:
+def _read(runs: Sequence[Run], scoring: Scoring, ready: Mapping[Path, Digest]) -> list[Digest]:
     started = [run for run in runs if run.first_row is not None]
     if not started:
         statuses = listed(f"{run.name} ({run.status})" for run in runs)
@@ -59,7 +63,12 @@ def _read(runs: Sequence[Run], scoring: Scoring) -> list[Digest]:
     # Part of a life is not comparable with a whole one, unless parts are all that there is.
     finished = [run for run in started if run.status == "finished"]
     chosen = started if scoring.include_unfinished or not finished else finished
-    digests = [each for run in chosen if (each := digest(run, scoring))]
+
+    def digested(run: Run) -> Digest | None:
+        known = None if isinstance(run.source, MemoryRun) else ready.get(run.source.trace)
+        return digest(run, scoring) if known is None else replace(known, run=run)
+
+    digests = [each for each in map(digested, chosen) if each]
     if not digests:
         raise SettingError(("from_step",), f"every run ends before step {scoring.from_step:,}.")
     return digests

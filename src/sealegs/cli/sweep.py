@@ -31,7 +31,7 @@ def run_matrix(
         _preview(plan, plan.select(cells) if cells else plan.cells)
         return
     try:
-        result = run_sweep(plan, cells=cells, watcher=SweepProgress(), **options)
+        result = run_sweep(plan, cells=cells or None, watcher=SweepProgress(), **options)
     except SweepFailed as failure:
         _print_result(failure.result)
         raise

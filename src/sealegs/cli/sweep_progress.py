@@ -13,9 +13,9 @@ from rich.progress import (
 )
 
 from sealegs.cli.terminal import err, notice, printable
+from sealegs.sweeps.foreman import Watcher
 from sealegs.sweeps.jobs import Outcome
 from sealegs.sweeps.plan import Cell
-from sealegs.sweeps.sweep_run import Watcher
 
 _LOG_EVERY_SECONDS = 30
 _MAX_CELL_BARS = 12

@@ -4,7 +4,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from sealegs.sweeps.jobs import Job
+from sealegs.sweeps.jobs import Job, Train
 from sealegs.sweeps.plan import Cell
 
 
@@ -20,9 +20,13 @@ class Backlog:
         for job in jobs:
             self._waiting.setdefault(job.cell.variant, deque()).append(job)
         self._running = Counter[int]()
-        cells = [job.cell for queue in self._waiting.values() for job in queue]
+        cells = [x.cell for queue in self._waiting.values() for x in queue if isinstance(x, Train)]
         self._unended = set(cells)
         self._sources = _sources(cells)
+
+    def __bool__(self) -> bool:
+        """Whether any job is still to be taken."""
+        return bool(self._waiting)
 
     def take(self, variant: int | None) -> Job | None:
         """A job for the worker whose last one was of `variant`, if any can begin now."""

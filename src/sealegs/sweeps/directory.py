@@ -32,7 +32,7 @@ class CellStatus(NamedTuple):
 
 @contextmanager
 def claimed_sweep(directory: Path) -> Iterator[None]:
-    """Keep out another command that would run the whole sweep. Single cells have their own locks."""
+    """Keep out another command that would run the whole sweep. Each cell has its own lock too."""
     with ExitStack() as stack:
         with _writing(directory):
             directory.mkdir(parents=True, exist_ok=True)

@@ -10,6 +10,10 @@ from sealegs.sweeps.plan import Hardware
 class Link(ABC):
     """The line to one worker. No method raises because the worker has died."""
 
+    def is_ready(self) -> bool:
+        """Whether the worker has a machine. One that is waiting for a machine is given no job."""
+        return True
+
     @abstractmethod
     def send(self, job: bytes) -> None: ...
 

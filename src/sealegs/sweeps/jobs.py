@@ -2,13 +2,16 @@
 
 import signal
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from sealegs.sweeps.plan import Cell
 from sealegs.sweeps.user_code import UserCode
 from sealegs.training.result import RunResult
+
+if TYPE_CHECKING:
+    from sealegs.analysis.digest import Digest
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)
 
@@ -19,18 +22,25 @@ class Setup:
 
     code: UserCode
     working_directory: Path
+    search_path: Sequence[str]
+    """Where this process finds modules."""
 
 
 @dataclass(frozen=True, eq=False)
 class Check:
     """Build a variant's first cell, and see that the runs already there are of the same variant."""
 
+    cell: Cell
     cells: Sequence[Cell]
-    permissions: Mapping[str, bool]
+    overwrite: bool = False
+    allow_code_change: bool = False
 
-    @property
-    def cell(self) -> Cell:
-        return self.cells[0]
+
+@dataclass(frozen=True, eq=False)
+class Clear:
+    """Remove what an earlier run of a cell wrote."""
+
+    cell: Cell
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,13 +48,16 @@ class Train:
     """Start or resume a cell."""
 
     cell: Cell
-    permissions: Mapping[str, bool]
-    code: Mapping[str, str]
-    """The hashes of the user's modules when the variant was checked."""
+    code: Mapping[str, str] | None
+    """The hashes of the user's modules when the variant was checked, if it could be."""
+    allow_code_change: bool = False
+    fresh_world: bool = False
+    digest: bool = False
+    """Also read the trace for the report, so that the workers share that work."""
     attempt: int = 1
 
 
-Job = Check | Train
+Job = Check | Clear | Train
 
 
 @dataclass(frozen=True)
@@ -54,7 +67,8 @@ class Outcome:
     status: Literal["finished", "refused", "failed", "stopped", "killed"]
     error: str | None = None
     result: RunResult | None = None
-    code: Mapping[str, str] = field(default_factory=dict)
+    code: Mapping[str, str] | None = None
+    digest: "Digest | None" = None
 
 
 class Progress(NamedTuple):

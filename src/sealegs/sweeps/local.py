@@ -4,6 +4,7 @@ They are started afresh, not through `multiprocessing`: a fork would copy JAX's 
 and a spawn would run the user's script again.
 """
 
+import gc
 import math
 import os
 import signal
@@ -131,11 +132,17 @@ def serve(descriptor: int, threads: int, device: str) -> None:
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: stop.set())
     signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+    # Searching the libraries' own objects for garbage, as they load and at exit, only takes time.
+    gc.disable()
     prepare_process(threads, device)
     from sealegs.sweeps.worker import Worker
 
+    gc.freeze()
+    gc.enable()
     with suppress(KeyboardInterrupt):  # a second Ctrl-C
         if setup := inbox.get():
             worker = Worker(setup, tell, stop)
             while job := inbox.get():
                 worker.do(job)
+    gc.collect()
+    gc.freeze()

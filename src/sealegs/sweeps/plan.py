@@ -66,9 +66,10 @@ class Plan:
     """The first cell's experiment of each variant."""
     directory: Path | None
 
-    def select(self, choices: Sequence[str | int]) -> list[Cell]:
-        """The cells that names, positions or patterns such as `ppo-*` choose, in their order."""
-        chosen = {cell for choice in choices for cell in self._matching(str(choice))}
+    def select(self, choices: Sequence[str | int] | str | int) -> list[Cell]:
+        """The cells that names, positions, families or patterns choose, in the sweep's order."""
+        several = [choices] if isinstance(choices, str | int) else choices
+        chosen = {cell for choice in several for cell in self._matching(str(choice))}
         return [cell for cell in self.cells if cell in chosen]
 
     def _matching(self, choice: str) -> Sequence[Cell]:
@@ -76,7 +77,7 @@ class Plan:
             if int(choice) >= len(self.cells):
                 raise InputError(f"there is no cell {choice}: give 0 to {len(self.cells) - 1}")
             return [self.cells[int(choice)]]
-        found = [cell for cell in self.cells if cell.name == choice]
+        found = [cell for cell in self.cells if choice in (cell.name, cell.family)]
         if found := found or [cell for cell in self.cells if fnmatchcase(cell.name, choice)]:
             return found
         names = [cell.name for cell in self.cells]
@@ -139,6 +140,8 @@ def refuse(problems: Mapping[str, Sequence[str]]) -> NoReturn:
         lines.append(f"{problem} (family {first}{f' and {len(others)} more' * bool(others)})")
     if hidden := len(problems) - len(lines):
         lines.append(f"... and {hidden} more")
+    if any("--overwrite" in line for line in lines):
+        lines.append("--overwrite replaces every cell. For one family alone, add --cell FAMILY")
     raise InputError("\n".join(lines))
 
 

@@ -1,7 +1,7 @@
 """Keeping long-lived workers busy, and replacing those that are lost."""
 
 import pickle
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Self
@@ -45,47 +45,56 @@ class Pool:
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        with ExitStack() as closing:
-            for seat in self._seats:
-                if seat.link is not None:
-                    closing.callback(seat.link.close, kill=failure is KeyboardInterrupt)
-                    seat.link.stop()
+        _dismiss(self._seats, kill=failure is KeyboardInterrupt)
 
-    def work(self, backlog: Backlog) -> Iterator[tuple[Job, Message]]:
+    def __len__(self) -> int:
+        return len(self._seats)
+
+    def work(self, backlog: Backlog, *, last: bool = False) -> Iterator[tuple[Job, Message]]:
         """What the workers say of each job, until none is left or a signal has stopped them all.
 
-        On an `Outcome` the caller must end the job in `backlog`, or have it retried.
+        On an `Outcome` the caller must end the job in `backlog`, or have it retried. In the `last`
+        round, a worker with nothing left to do gives back its memory and its cores.
         """
         while True:
             if not self._signals.requested:
                 self._hand_out(backlog)
             busy = [(x, x.link, x.job) for x in self._seats if x.link and x.job]
-            if not busy:
+            if not busy and (self._signals.requested or not backlog):
                 return
             if self._signals.requested and not self._is_stopping:
                 self._is_stopping = True
                 for _, link, _ in busy:
                     link.stop()
+            if last and not backlog:
+                _dismiss(seat for seat in self._seats if seat.job is None)
             self._executor.wait([link for _, link, _ in busy], _LOOK_EVERY_SECONDS)
             for seat, link, job in busy:
                 for message in link.receive():
                     if isinstance(message, Outcome):
                         seat.job = None
                         if message.status in ("stopped", "killed"):
-                            self._dismiss(seat)
+                            _dismiss([seat])
                     yield job, message
 
     def _hand_out(self, backlog: Backlog) -> None:
         for seat in self._seats:
-            if seat.job is None and (job := backlog.take(seat.variant)):
+            if seat.job is not None or not backlog:
+                continue
+            seat.link = seat.link or self._executor.start(seat.hardware, self._setup)
+            if seat.link.is_ready() and (job := backlog.take(seat.variant)):
                 if seat.hardware != job.cell.hardware:
-                    self._dismiss(seat)
+                    _dismiss([seat])
+                    seat.link = self._executor.start(job.cell.hardware, self._setup)
                 seat.job, seat.variant, seat.hardware = job, job.cell.variant, job.cell.hardware
-                seat.link = seat.link or self._executor.start(seat.hardware, self._setup)
                 seat.link.send(pickle.dumps(job))
 
-    def _dismiss(self, seat: _Seat) -> None:
-        link, seat.link = seat.link, None
-        if link is not None:
-            link.stop()
-            link.close(kill=False)
+
+def _dismiss(seats: Iterable[_Seat], *, kill: bool = False) -> None:
+    """All are told to stop before any is waited for."""
+    with ExitStack() as closing:
+        for seat in seats:
+            link, seat.link = seat.link, None
+            if link is not None:
+                closing.callback(link.close, kill=kill)
+                link.stop()

@@ -33,11 +33,13 @@ class RayExecutor(Executor):
         self._connects = not ray.is_initialized()
         if not self._connects:
             return
-        address = address or os.environ.get("RAY_ADDRESS")
-        if address in (None, "", "local"):
+        if address in (None, "auto"):  # as Ray reads it
+            address = os.environ.get("RAY_ADDRESS") or address
+        if not address or address == "local":  # for which Ray would start a cluster
             raise InputError(
-                "the ray executor needs a cluster: give its address with --ray-address or "
-                "RAY_ADDRESS, or call ray.init first. On one machine, use the local executor"
+                "the ray executor joins a cluster, and starts none: give its address with "
+                "--ray-address or RAY_ADDRESS, or call ray.init first. On one machine, use the "
+                "local executor"
             )
         try:
             ray.init(address)
@@ -96,14 +98,16 @@ class Actor:
 class _ActorLink(Link):
     def __init__(self, ray: Any, actor: Any) -> None:
         self._ray, self._actor = ray, actor
-        self._news = actor.news.remote()
+        self._news = self._first_news = actor.news.remote()
+
+    def is_ready(self) -> bool:
+        return self._has_come(self._first_news)
 
     def send(self, job: bytes) -> None:
         self._actor.do.remote(job)
 
     def receive(self) -> list[Message]:
-        answered, _ = self._ray.wait([self._news], timeout=0)
-        if not answered:
+        if not self._has_come(self._news):
             return []
         try:
             messages: list[Message] = pickle.loads(self._ray.get(self._news))
@@ -117,3 +121,6 @@ class _ActorLink(Link):
 
     def close(self, *, kill: bool) -> None:
         self._ray.kill(self._actor)
+
+    def _has_come(self, answer: Any) -> bool:
+        return bool(self._ray.wait([answer], timeout=0)[0])

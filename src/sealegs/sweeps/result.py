@@ -17,6 +17,7 @@ from sealegs.sweeps.plan import Cell, Plan
 from sealegs.training.result import RunResult, Scored
 
 if TYPE_CHECKING:
+    from sealegs.analysis import Study
     from sealegs.analysis.runs import Source
 
 _log = logging.getLogger(__name__)
@@ -62,6 +63,16 @@ class SweepResult(Scored):
             for cell, outcome in self.outcomes.items()
         ]
         return pl.DataFrame(rows, schema_overrides={"task": pl.String, "error": pl.String})
+
+    @cached_property
+    def study(self) -> "Study":
+        """It, scored with the default options, from what the workers have read of its traces."""
+        from sealegs.analysis.options import Scoring
+        from sealegs.analysis.runs import find_runs
+        from sealegs.analysis.study import score_study
+
+        ready = {c.paths.trace: x.digest for c, x in self.outcomes.items() if c.paths and x.digest}
+        return score_study(find_runs(self.sources()), Scoring(), ready)
 
     @property
     def updates(self) -> pl.DataFrame:
@@ -109,16 +120,16 @@ class SweepResult(Scored):
 class SweepFailed(RunError):
     """Some cells failed. `result` holds the others."""
 
-    def __init__(self, result: SweepResult) -> None:
-        super().__init__(result)
-        self.result = result
+    def __init__(self, result: SweepResult, command: str) -> None:
+        super().__init__(result, command)
+        self.result, self._command = result, command
 
     def __str__(self) -> str:
         failures, causes = self.result.failures, dict[str, list[str]]()
         for name, error in failures.items():
             causes.setdefault(error, []).append(name)
         lines = [f"  {_listed(names)}: {error}" for error, names in causes.items()]
-        again = ". The same command tries them again" if self.result.directory else ""
+        again = f". To try them again, run {self._command}" if self.result.directory else ""
         count = f"{len(failures):,} of {len(self.result.outcomes):,} cells failed{again}:"
         hidden = ["  ..."] * (len(lines) > _MAX_NAMES_SHOWN)
         return "\n".join([count, *lines[:_MAX_NAMES_SHOWN], *hidden])

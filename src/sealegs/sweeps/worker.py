@@ -3,22 +3,29 @@
 import logging
 import os
 import pickle
+import sys
 import time
 import warnings
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import suppress
+from dataclasses import replace
 from threading import Event
 
 import polars as pl
 
+from sealegs.analysis.digest import digest
+from sealegs.analysis.options import Scoring
+from sealegs.analysis.runs import find_runs
 from sealegs.errors import InputError, RunError, RunStopped, SealegsError, describe_with_place
-from sealegs.sweeps.jobs import Check, Job, Message, Notice, Outcome, Progress, Setup, Train
+from sealegs.records.directory import claimed, read_summary
+from sealegs.sweeps.jobs import Check, Clear, Job, Message, Notice, Outcome, Progress, Setup, Train
 from sealegs.training.compiling import CompiledExperiment
 from sealegs.training.hooks import Hook
 from sealegs.training.programs import ProgramCache, user_code
 from sealegs.training.provenance import code_hashes
+from sealegs.training.result import RunResult
 from sealegs.training.stage import Stage
-from sealegs.training.store import saved_in_directory
+from sealegs.training.store import RunStore, saved_in_directory
 from sealegs.training.trainer import Trainer
 
 _REPORT_EVERY_SECONDS = 0.2
@@ -42,8 +49,7 @@ class Worker:
         """Do a job, and tell how it ended."""
         try:
             self._settle_in()
-            job: Job = pickle.loads(packed)
-            outcome = self._check(job) if isinstance(job, Check) else self._train(job)
+            outcome = self._do(pickle.loads(packed))
         except RunStopped:
             outcome = Outcome("stopped")
         except SealegsError as error:
@@ -62,50 +68,85 @@ class Worker:
                     f"a worker cannot enter {setup.working_directory}: {error.strerror}. "
                     "Start the sweep in a directory on storage that every machine shares"
                 ) from None
+            sys.path += [folder for folder in setup.search_path if folder not in sys.path]
             setup.code.install()
             self._setup = None
 
+    def _do(self, job: Job) -> Outcome:
+        if self._stop.is_set():
+            return Outcome("stopped")
+        if isinstance(job, Check):
+            return self._check(job)
+        if isinstance(job, Clear):
+            return _clear(job)
+        result = _finished_result(job) or self._train(job)
+        if result.status != "finished":
+            return Outcome("stopped")
+        outcome = Outcome("finished", result=result)
+        with suppress(InputError):  # the report will meet it again, and say so
+            if job.digest:
+                (run,) = find_runs(result.sources())
+                return replace(outcome, digest=digest(run, Scoring()))
+        return outcome
+
     def _check(self, job: Check) -> Outcome:
-        config: CompiledExperiment = pickle.loads(job.cell.packed)
         try:
-            with config.source.locating(), closing(Stage(config)) as stage:
-                anneals, code = stage.backend().anneals, code_hashes(user_code(stage))
+            with Trainer(pickle.loads(job.cell.packed), programs=self._programs) as trainer:
+                anneals, code = trainer.backend.anneals, code_hashes(user_code(trainer.stage))
         except InputError as error:
             # A constructor that raises may do so for one seed only, so its cells get their turn.
             if error.__cause__ is None or isinstance(error.__cause__, _NOT_FOUND):
                 raise
             return Outcome("failed", str(error))
-        for cell in () if job.permissions.get("overwrite") else job.cells:
-            if saved := cell.paths and saved_in_directory(cell.paths):
-                config = pickle.loads(cell.packed)
+        for cell in job.cells:
+            if cell.paths is None:
+                continue
+            if job.overwrite:
+                read_summary(cell.paths)  # which refuses files that no run wrote
+            elif saved := saved_in_directory(cell.paths):
+                config: CompiledExperiment = pickle.loads(cell.packed)
                 saved.check_same(config, anneals=anneals)
-                saved.check_code(code, config, allow=bool(job.permissions.get("allow_code_change")))
+                saved.check_code(code, config, allow=job.allow_code_change)
         return Outcome("finished", code=code)
 
-    def _train(self, job: Train) -> Outcome:
-        if self._stop.is_set():
-            return Outcome("stopped")
+    def _train(self, job: Train) -> RunResult:
         with Trainer(
             pickle.loads(job.cell.packed),
             paths=job.cell.paths,
             programs=self._programs,
             hooks=[_Reporter(self._tell, self._stop)],
-            **job.permissions,  # type: ignore[arg-type]
+            allow_code_change=job.allow_code_change,
+            fresh_world=job.fresh_world,
         ) as trainer:
             _refuse_edited(job, trainer.stage)
-            result = trainer.train()
-        return (
-            Outcome("finished", result=result)
-            if result.status == "finished"
-            else Outcome("stopped")
-        )
+            return trainer.train()
+
+
+def _clear(job: Clear) -> Outcome:
+    if (paths := job.cell.paths) is not None:
+        with claimed(paths):
+            RunStore(paths, None, keep_last=1, saved_as=None).clear()
+            paths.summary.unlink(missing_ok=True)
+    return Outcome("finished")
+
+
+def _finished_result(job: Train) -> RunResult | None:
+    """A cell that had finished, and has been checked, is reported without being built."""
+    paths = job.cell.paths
+    if job.code is None or paths is None or not (saved := saved_in_directory(paths)):
+        return None
+    config: CompiledExperiment = pickle.loads(job.cell.packed)
+    if not saved.is_finished(config):
+        return None
+    saved.check_same(config, anneals=False)
+    return RunResult(config, saved.summary, paths, was_finished=True)
 
 
 def _refuse_edited(job: Train, stage: Stage) -> None:
     """A run records the hash of a module's file, but a worker goes on with what it imported."""
-    files = {name: x for name, x in job.code.items() if not name.startswith("__main__.")}
+    files = {name: x for name, x in (job.code or {}).items() if not name.startswith("__main__.")}
     now = code_hashes(user_code(stage)) if files else {}
-    if edited := [name for name, digest in files.items() if now.get(name, digest) != digest]:
+    if edited := [name for name, then in files.items() if now.get(name, then) != then]:
         raise RunError(f"{', '.join(edited)} was edited while the sweep was running")
 
 

@@ -54,7 +54,7 @@ def run(
         typer.Option(
             "--cell",
             metavar="NAME|K",
-            help="Run only this cell: a name, a position from 0, or a pattern. Repeatable.",
+            help="Run only these: a name, a position from 0, a family or a pattern. Repeatable.",
             rich_help_panel=_SWEEPS,
         ),
     ] = None,
