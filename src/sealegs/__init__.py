@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sealegs.analysis import aggregate as aggregate
     from sealegs.config import ExperimentConfig as ExperimentConfig
+    from sealegs.config.sweep import SweepConfig as SweepConfig
+    from sealegs.sweeps.running import run as run
     from sealegs.training.hooks import Hook as Hook
-    from sealegs.training.running import run as run
     from sealegs.training.trainer import PPOTrainer as PPOTrainer
     from sealegs.training.trainer import Trainer as Trainer
 
@@ -19,9 +20,10 @@ _HOMES = {
     "ExperimentConfig": "config",
     "Hook": "training.hooks",
     "PPOTrainer": "training.trainer",
+    "SweepConfig": "config.sweep",
     "Trainer": "training.trainer",
     "aggregate": "analysis",
-    "run": "training.running",
+    "run": "sweeps.running",
 }
 
 __all__ = list(_HOMES)

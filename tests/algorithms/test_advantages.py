@@ -42,7 +42,7 @@ def test_advantages_equal_their_definition(seed):
     [(True, False, 1), (False, True, 2), (True, True, 1), (False, False, 2)],
 )
 def test_the_critic_bootstraps_past_a_time_limit_and_not_past_an_end(terminated, truncated, value):
-    """Each step pays 1, so with a discount of a half the value is 1 if it is the last, or else 2."""
+    """Each step pays 1, so at a discount of a half the value is 1 if it is the last, else 2."""
     params = {"gamma": 0.5, "learning_rate": 0.01, "hidden_sizes": [8], "normalize_values": False}
     ends = {"terminated": terminated, "truncated": truncated}
     document = experiment("worlds:Endless", ends, {"name": "ppo", "params": params}, steps=8192)

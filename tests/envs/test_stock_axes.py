@@ -1,4 +1,4 @@
-"""Every axis that a stock environment offers really acts, and a revisit restores the first world."""
+"""Every axis of a stock environment really acts, and a revisit restores the first world."""
 
 import gymnasium
 import numpy as np

@@ -118,7 +118,7 @@ class Echo(gymnasium.Env):
 
 
 class Gate(gymnasium.Env):
-    """Allows one of four actions, chosen afresh at each step, and says which in one of three ways."""
+    """Allows one of four actions, chosen afresh at each step, and says which by `convention`."""
 
     action_space = spaces.Discrete(4)
 

@@ -10,7 +10,7 @@ from typing import Any
 from sealegs.config.frozen import thaw
 from sealegs.config.plain_data import refuse_live_markers
 from sealegs.config.source import Mark, Source, within
-from sealegs.config.yaml_text import parse_yaml
+from sealegs.config.yaml_text import json_as_yaml, parse_yaml
 from sealegs.errors import InputError, KeyPath, SettingError, describe, dotted
 
 MAX_DOCUMENT_BYTES = 16 * 2**20
@@ -77,7 +77,8 @@ def read_document(path: str | Path) -> Document:
             raise InputError(f"{path}: define the document as a dict named main_config")
         data, marks = thaw(found[0]), {(): Mark(str(path))}
     else:
-        data, marks = parse_yaml(read_text(path), str(path))
+        text = read_text(path)
+        data, marks = parse_yaml(json_as_yaml(text) if path.suffix == ".json" else text, str(path))
     if not isinstance(data, dict):
         holds = "is empty" if data is None else f"holds a {type(data).__name__}"
         raise InputError(f"{path}: expected a mapping of `key: value` lines, but the file {holds}")

@@ -1,5 +1,6 @@
 """YAML and JSON text as people type it, read into plain values that remember their lines."""
 
+import json
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -31,6 +32,7 @@ _MAX_NUMBER_LENGTH = 400
 _LABEL_KEYS = ("regime_id", "alias_of")
 """Always text, even where a schedule sits inside a free-form mapping."""
 _STANDARD_TAG = "tag:yaml.org,2002:"
+_ESCAPE = re.compile(r"\\\\|(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})", re.IGNORECASE)
 
 
 class _Node(NamedTuple):
@@ -68,6 +70,11 @@ def parse_yaml(text: str, name: str, *, lines: bool = True) -> tuple[Any, dict[K
         return node.value
 
     return plain(root, ()), marks
+
+
+def json_as_yaml(text: str) -> str:
+    """JSON is YAML, except that it escapes a character such as an emoji as two halves."""
+    return _ESCAPE.sub(lambda found: json.loads(f'"{found[0]}"') if found[1] else found[0], text)
 
 
 def _resolve(spelling: str) -> Any:

@@ -189,7 +189,8 @@ class Collector:
     def _reset(self, key: Array, params: Params) -> Shown:
         state, observation, info = self._env.reset(as_key(key), {**self._constants, **params})
         signals = [info.get(name, jnp.nan) for name in self._coupling.signals]
-        return Shown(state, self._task.observations.encode(jnp, observation), _vector(signals))
+        observation = self._task.observations.encode(jnp, observation)
+        return Shown(jax.tree.map(jnp.asarray, state), observation, _vector(signals))
 
     def _step(self, state: Tree, command: Array, params: Params, drawn: Tree) -> Tree:
         outcome = self._env.step(state, command, {**self._constants, **params}, drawn)

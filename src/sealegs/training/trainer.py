@@ -11,7 +11,7 @@ import jax
 from threadpoolctl import threadpool_limits
 
 from sealegs.algorithms.backend import Learner
-from sealegs.checkpoint import Checkpoint, CheckpointLoadResult, StopOnSignal
+from sealegs.checkpoint import Checkpoint, CheckpointError, CheckpointLoadResult, StopOnSignal
 from sealegs.errors import RunError, RunStopped, SealegsError, SettingError, describe_with_place
 from sealegs.records.directory import SavedAs, claimed
 from sealegs.records.layout import RunPaths
@@ -124,8 +124,11 @@ class Trainer:
             stack.enter_context(_on_hardware(self.config))
             if self.paths is not None:
                 stack.enter_context(claimed(self.paths))
-            with self.config.source.locating():
-                finished = self._attempt.open()
+            try:
+                with self.config.source.locating():
+                    finished = self._attempt.open()
+            except OSError as error:
+                raise self._as_failure(error) from error
             if finished is not None:
                 return RunResult(self.config, finished, self.paths, was_finished=True)
             stack.enter_context(signals)
@@ -235,13 +238,14 @@ class Trainer:
                 hook.close()
 
     def _as_failure(self, error: BaseException) -> BaseException:
+        is_disks = isinstance(error.__cause__ if type(error) is CheckpointError else error, OSError)
+        if is_disks and self._store.place is not None:
+            return RunError(
+                f"step {self.step}: {str(error).rstrip('.')}. Once that is mended, the same "
+                f"command carries on from the last checkpoint in {self._store.place}"
+            )
         if isinstance(error, SealegsError) or not isinstance(error, Exception):
             return error
-        if isinstance(error, OSError) and self._store.place is not None:
-            return RunError(
-                f"step {self.step}: {error}. Once that is mended, the same command carries on from "
-                f"the last checkpoint in {self._store.place}"
-            )
         return RunError(f"step {self.step}: {describe_with_place(error)}")
 
 
