@@ -1,41 +1,73 @@
-"""`sealegs run --config`: one experiment."""
+"""One experiment: `sealegs run --config FILE`, or `sealegs -m serial -c FILE`."""
 
 import io
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from ruamel.yaml import YAML
 
 from sealegs.cli.run_table import print_regimes
 from sealegs.cli.terminal import notice, out
 from sealegs.config.plain_data import as_json_data
-from sealegs.training.compiling import CompiledExperiment, compile_experiment
 from sealegs.training.process import prepare_process
 
 
 def run_experiment(
     file: Path, assignments: Sequence[str], seed: int | None, *, dry_run: bool, **permissions: bool
 ) -> None:
-    config = compile_experiment(file, assignments, seed)
-    paths = config.paths() or config.default_paths()
+    """Start, resume or extend the run in the place that the file names."""
+    from sealegs.entry.job import Job
+
+    job = Job.compile(file, assignments, seed=seed)
     if dry_run:
-        out.print(_as_yaml(config), end="", soft_wrap=True)
-        notice(f"Nothing was built or run. The run would be written to {paths.directory}")
+        out.print(_as_yaml(job.experiment.to_dict()), end="", soft_wrap=True)
+        notice(f"Nothing was built or run. The run would be written to {job.paths.directory}")
         return
-    prepare_process(config.run.threads, config.run.device)
+    prepare_process(job.experiment.run.threads, job.experiment.run.device)
     from sealegs.cli.progress import ProgressBar
-    from sealegs.training.trainer import Trainer
 
-    with Trainer(config, paths=paths, hooks=[ProgressBar()], **permissions) as trainer:  # type: ignore[arg-type]
-        result = trainer.train()
+    result = job.train(job.paths, notice, [ProgressBar()], **permissions).result
     if result.was_finished:
-        notice("This run has already finished. Raise rollout.total_steps to extend it.")
-    print_regimes(config.run.name, result.summary)
-    out.print(f"Trace: {paths.trace}", soft_wrap=True)
+        limit = "max_env_step" if job.translation else "rollout.total_steps"
+        has_room = result.steps == job.experiment.rollout.total_steps
+        notice("This run has already finished." + f" Raise {limit} to extend it." * has_room)
+    print_regimes(job.experiment.run.name, result.summary)
+    out.print(f"Trace: {job.paths.trace}", soft_wrap=True)
 
 
-def _as_yaml(config: CompiledExperiment) -> str:
+def run_serially(file: Path, seeds: Sequence[int], *, on_policy: bool, **fields: Any) -> None:
+    """`serial_pipeline` for each seed. Several go in `<exp_name>/seed<N>`."""
+    prepare_process()
+    from sealegs.entry.job import Job
+    from sealegs.entry.pipeline import check_on_policy, run_job
+
+    seeds = list(dict.fromkeys(seeds))
+    jobs = [Job.compile(file, seed=seeds[0] if seeds else None, **fields)]
+    if len(seeds) > 1:
+        root = jobs[0].paths.directory
+        jobs = [
+            Job.compile(file, seed=seed, **fields | {"exp_name": root / f"seed{seed}"})
+            for seed in seeds
+        ]
+    if on_policy:
+        check_on_policy(jobs[0])
+    prepare_process(jobs[0].experiment.run.threads, jobs[0].experiment.run.device)
+    from sealegs.cli.progress import ProgressBar
+    from sealegs.training.programs import ProgramCache
+
+    programs = ProgramCache()
+    for job in jobs:
+        result = run_job(job, notice, hooks=[ProgressBar()], programs=programs).result
+        print_regimes(job.experiment.run.name, result.summary)
+
+
+def _as_yaml(document: dict[str, Any]) -> str:
     yaml, text = YAML(), io.StringIO()
     yaml.version = (1, 1)  # which quotes "no" and "on", so that the output can be run
-    yaml.dump(as_json_data(config.to_dict()), text)
+    # Spelt out, because a bare `reward:` names the section.
+    yaml.representer.add_representer(
+        type(None), lambda writer, _: writer.represent_scalar("tag:yaml.org,2002:null", "null")
+    )
+    yaml.dump(as_json_data(document), text)
     return text.getvalue().partition("---\n")[2]

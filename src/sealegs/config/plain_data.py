@@ -5,8 +5,10 @@ import numbers
 import pickle
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from pathlib import PurePath
 from typing import Any
 
+import numpy as np
 import xxhash
 
 from sealegs.errors import KeyPath, SettingError, dotted
@@ -24,6 +26,10 @@ def writable(value: Any) -> Any:
         return list(map(writable, value))
     if isinstance(value, tuple):
         return tuple(map(writable, value))
+    if isinstance(value, np.bool_ | np.str_):
+        return value.item()
+    if isinstance(value, PurePath):
+        return str(value)
     if isinstance(value, numbers.Integral):
         return int(value)
     if isinstance(value, numbers.Real):

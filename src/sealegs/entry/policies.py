@@ -1,0 +1,157 @@
+"""Policy types: each one says which backend its section asks for, and with what."""
+
+import math
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from sealegs.entry.policy_sections import DQNLearn, DQNSection, PolicySection, PPOSection
+from sealegs.entry.sections import Component, Section
+from sealegs.errors import SettingError
+
+if TYPE_CHECKING:
+    from sealegs.algorithms.backend import Task
+
+_TORCH_ADAM_EPSILON = 1e-8
+
+
+class Policy(Component):
+    """The base of a policy type. A subclass names any registered backend in `algorithm`."""
+
+    section: ClassVar[type[Section]] = PolicySection
+    config = PolicySection.default_config()
+
+    def algorithm(self, seed: int) -> dict[str, Any]:
+        """The `algorithm` section of the experiment."""
+        raise SettingError(("type",), f"{type(self).__name__} must define algorithm(self, seed)")
+
+    def gradient_steps(self, window_steps: int) -> int:
+        """How far a round moves the count that `eval_freq` and `max_train_iter` refer to."""
+        return 1
+
+    def warmup_steps(self) -> int:
+        """Steps that are collected before the first gradient step."""
+        return 0
+
+    def check(self, task: "Task") -> None:
+        """Refuse a `model` section that was written for another environment."""
+        model, size, outputs = self.fields.model, task.observations.size, task.actions.outputs
+        if model.obs_shape and math.prod(model.obs_shape) != size:
+            problem = f"is {self.cfg.model.obs_shape}, but an observation has {size} numbers"
+            raise SettingError(("model", "obs_shape"), problem)
+        if model.action_shape and sum(model.action_shape) != outputs:
+            problem = f"is {self.cfg.model.action_shape}, but the environment's is {outputs}"
+            raise SettingError(("model", "action_shape"), problem)
+
+    def _shared_params(self, seed: int) -> dict[str, Any]:
+        fields = self.fields
+        return {
+            "seed": seed,
+            "activation": fields.model.activation,
+            "layer_norm": fields.model.norm_type == "LN",
+            "learning_rate": fields.learn.learning_rate,
+            "minibatch_size": fields.learn.batch_size,
+            "adam_epsilon": _TORCH_ADAM_EPSILON,
+            "normalize_observations": False,
+            **({"methods": fields.methods} if fields.methods else {}),
+        }
+
+
+class DQNPolicy(Policy):
+    """Double DQN with a squared error."""
+
+    section = DQNSection
+    config: ClassVar = {"type": "dqn", **DQNSection.default_config()}
+    fields: DQNSection
+
+    def algorithm(self, seed: int) -> dict[str, Any]:
+        fields = self.fields
+        model, epsilon = fields.model, fields.other.eps
+        width = model.head_hidden_size or model.encoder_hidden_size_list[-1]
+        params = {
+            **self._shared_params(seed),
+            **self._target_params(),
+            "shared_sizes": model.encoder_hidden_size_list,
+            "hidden_sizes": [width] * model.head_layer_num,
+            "initializer": "uniform",
+            "dueling": model.dueling,
+            "double": True,
+            "gamma": fields.discount_factor,
+            "n_steps": fields.nstep,
+            "prioritized": fields.priority,
+            "gradient_steps": fields.learn.update_per_collect,
+            "huber_threshold": None,
+            "max_grad_norm": None,
+            "warmup_steps": self.warmup_steps(),
+            "random_steps": fields.random_collect_size,
+            "epsilon_schedule": "exponential" if epsilon.type == "exp" else "linear",
+            "epsilon_start": epsilon.start,
+            "epsilon_end": epsilon.end,
+            "epsilon_decay_steps": epsilon.decay,
+        }
+        if not fields.priority_IS_weight:
+            params |= {"importance_exponent": 0, "importance_anneal_gradient_steps": None}
+        return {"name": "dqn", "params": params}
+
+    def gradient_steps(self, window_steps: int) -> int:
+        return self.fields.learn.update_per_collect
+
+    def warmup_steps(self) -> int:
+        return max(self.fields.learn.batch_size, self.fields.random_collect_size)
+
+    def _target_params(self) -> dict[str, Any]:
+        every, theta = self.fields.learn.target_update_freq, self.fields.learn.target_theta
+        if every is None:
+            return {"target_every_gradient_steps": 1, "target_step_size": theta}
+        if theta != DQNLearn.model_fields["target_theta"].default:
+            problem = f"does nothing while target_update_freq is {every}. Set that to None"
+            raise SettingError(("learn", "target_theta"), problem)
+        return {"target_every_gradient_steps": every, "target_step_size": 1}
+
+
+class PPOPolicy(Policy):
+    """PPO with a clipped value loss."""
+
+    section = PPOSection
+    config: ClassVar = {"type": "ppo", **PPOSection.default_config()}
+    fields: PPOSection
+
+    def algorithm(self, seed: int) -> dict[str, Any]:
+        fields, learn = self.fields, self.fields.learn
+        params = {
+            **self._shared_params(seed),
+            **self._network_params(),
+            "initializer": "orthogonal" if learn.ppo_param_init else "uniform",
+            "initial_log_std": -0.5 if learn.ppo_param_init else 0.0,
+            "epochs": learn.epoch_per_collect,
+            "gamma": fields.collect.discount_factor,
+            "gae_lambda": fields.collect.gae_lambda,
+            "clip_ratio": learn.clip_ratio,
+            "clip_value": learn.clip_ratio,
+            "entropy_weight": learn.entropy_weight,
+            "value_weight": learn.value_weight / 2,  # DI-engine halves the squared error
+            "max_grad_norm": learn.grad_clip_value if learn.grad_clip_type else None,
+            "normalize_advantages": learn.adv_norm,
+            "normalize_values": learn.value_norm,
+            "recompute_advantages": fields.recompute_adv,
+        }
+        return {"name": "ppo", "params": params}
+
+    def gradient_steps(self, window_steps: int) -> int:
+        learn = self.fields.learn
+        return learn.epoch_per_collect * math.ceil(window_steps / learn.batch_size)
+
+    def check(self, task: "Task") -> None:
+        said, actual = self.fields.action_space, ("continuous", "discrete")[task.actions.discrete]
+        if said != actual:
+            raise SettingError(("action_space",), f"is {said!r}, but these actions are {actual}")
+        super().check(task)
+
+    def _network_params(self) -> dict[str, Any]:
+        model, is_continuous = self.fields.model, self.fields.action_space == "continuous"
+        encoder = list(model.encoder_hidden_size_list)
+        shared, own = (encoder, []) if model.share_encoder else ([], encoder)
+        return {
+            "shared_sizes": shared,
+            "hidden_sizes": own + [model.actor_head_hidden_size] * model.actor_head_layer_num,
+            "critic_sizes": own + [model.critic_head_hidden_size] * model.critic_head_layer_num,
+            "squash_outputs": is_continuous and model.bound_type == "tanh",
+        }

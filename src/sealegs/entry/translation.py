@@ -1,0 +1,208 @@
+"""From a `main_config` to the experiment that it describes."""
+
+import math
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sealegs.config.boundary import Merged, merge_defaults
+from sealegs.config.component_types import SLOTS
+from sealegs.config.defaults import merge, sealed
+from sealegs.config.documents import Document
+from sealegs.config.exp_name import plain_name
+from sealegs.config.flat_fields import other_spellings
+from sealegs.config.frozen import FrozenDict
+from sealegs.config.settings import Count, Natural, PathText
+from sealegs.config.source import within
+from sealegs.entry.buffers import NaiveReplayBuffer
+from sealegs.entry.environments import EnvSection, GymnasiumEnv
+from sealegs.entry.policies import Policy
+from sealegs.entry.policy_sections import activation_name
+from sealegs.entry.sections import Component, Section
+from sealegs.entry.strays import unread_keys
+from sealegs.errors import KeyPath, SealegsWarning, SettingError, dotted
+from sealegs.training.compiling import CompiledExperiment, compile_experiment
+
+NATIVE_SECTIONS = ("regime", "reward", "evaluation", "checkpoint", "trace", "run")
+"""Sections of an experiment document that a `main_config` may carry as they are."""
+
+_SET_BY = {
+    ("run", "seed"): "seed",
+    ("run", "output_dir"): "exp_name",
+    ("run", "trace_path"): "exp_name",
+}
+_BUFFER = SLOTS["replay_buffer"].path
+
+
+class MainSection(Section):
+    """The top level of a `main_config`."""
+
+    inert = ("env", "policy", "model", *NATIVE_SECTIONS)
+
+    exp_name: PathText = "default_experiment"
+    """The run directory."""
+    seed: Natural = 0
+    """Seeds the environment, the evaluation and the learner."""
+    max_env_step: Count = 10**10
+    """The run finishes with the round in which it has taken this many steps."""
+    max_train_iter: Count | None = None
+    """Or with the round in which it has taken this many gradient steps."""
+
+
+@dataclass(frozen=True)
+class Translation:
+    cfg: FrozenDict
+    """The compiled `main_config`, with its types."""
+    experiment: CompiledExperiment
+    policy: Policy
+    stop_value: float | None
+
+
+def translate(document: Document) -> Translation:
+    """Compile a document that `as_document` read. It imports no JAX, and writes nothing."""
+    with document.source.locating():
+        reader = _Reader(document)
+        native = reader.experiment()
+    experiment, data = compile_experiment(native), reader.document.data
+    # With their files inlined, so that the saved configuration stands alone.
+    data |= {name: experiment.to_dict()[name] for name in ("regime", "reward") if name in data}
+    if reader.unread:
+        message = f"nothing reads {', '.join(map(dotted, reader.unread))}"
+        warnings.warn(message, SealegsWarning, stacklevel=3)
+    return Translation(sealed(data), experiment, reader.policy, reader.env_fields.stop_value)
+
+
+class _Reader:
+    """Builds each type from its section, and keeps the keys that none of them reads."""
+
+    def __init__(self, document: Document) -> None:
+        # First, so that a reward model is refused as such, and not as an unknown type.
+        self.main = MainSection.parse(document.data)
+        self.unread = unread_keys(self.main.strays())
+        self._merged = _with_defaults(document)
+        self.document = self._merged.document
+        with within("policy"):
+            self.policy = self._class("policy", Policy)(self.document.data["policy"])
+        self._review("policy", self.policy)
+        with within("env"):
+            self.env_fields = EnvSection.parse(self.document.data["env"])
+
+    def experiment(self) -> Document:
+        fields, copies = self.policy.fields, self.env_fields.collector_env_num
+        if fields.collect.n_sample is None:
+            raise SettingError(("policy", "collect", "n_sample"), "is required, and has no default")
+        window = math.ceil(fields.collect.n_sample / copies) * copies
+        rollout = {"window_steps": window, "total_steps": window * self._rounds(window)}
+        data = {
+            "env": self._env(),
+            "algorithm": self._algorithm(),
+            "rollout": rollout | {"num_envs": copies, "auto_reset": True},
+            "evaluation": self._evaluation(window),
+            "run": {
+                "name": plain_name(Path(self.main.exp_name)),
+                "seed": self.main.seed,
+                "start_from": fields.learn.learner.hook.load_ckpt_before_run or None,
+            },
+        }
+        for path, setting in _SET_BY.items():
+            if self.document.at(path) is not None:
+                raise SettingError(path, f"in a main_config, {setting} says this")
+        own = {name: x for name, x in self.document.data.items() if name in NATIVE_SECTIONS}
+        return Document(merge(data, own), self.document.source.copy())
+
+    def _rounds(self, window: int) -> int:
+        rounds = -(-self.main.max_env_step // window)
+        if self.main.max_train_iter is None:
+            return rounds
+        idle: int = max(self.policy.warmup_steps() - 1, 0) // window
+        return min(rounds, idle - (-self.main.max_train_iter // self.policy.gradient_steps(window)))
+
+    def _evaluation(self, window: int) -> dict[str, Any]:
+        every = self.policy.fields.eval.evaluator.eval_freq
+        by_steps = self.document.at(("evaluation", "steps")) is not None
+        return {
+            "episodes": None if by_steps else self.env_fields.n_evaluator_episode,
+            "num_envs": min(self.env_fields.evaluator_env_num, self.env_fields.n_evaluator_episode),
+            "every_steps": window * math.ceil(every / self.policy.gradient_steps(window)),
+            "seed": self.main.seed,
+        }
+
+    def _env(self) -> dict[str, Any]:
+        kind, section = self._merged.classes["env"], self.document.data["env"]
+        env: dict[str, Any]
+        if issubclass(kind, GymnasiumEnv):
+            with within("env"):
+                stock = kind(section)
+                env, terminates = stock.env(), stock.terminates
+            self._review("env", stock)
+        else:
+            env = {"id": "sealegs.entry.own_env:make", "kwargs": {"cfg": section}, "wrappers": []}
+            terminates = True
+        if terminates and self.policy.fields.learn.ignore_done:
+            env["wrappers"].append("sealegs.entry.wrappers:IgnoreDone")
+        return env
+
+    def _algorithm(self) -> dict[str, Any]:
+        with within("policy"):
+            algorithm: dict[str, Any] = self.policy.algorithm(self.main.seed)
+        if algorithm["name"] == "dqn" and "replay_buffer" in self._merged.classes:
+            params = algorithm.get("params", {})
+            algorithm["params"] = self._buffer(params.get("prioritized", False)).params() | params
+        if (model := self.document.at(("model",))) is not None:
+            if not hasattr(model, "forward"):
+                problem = "expected a PyTorch module. The network's settings go in policy.model"
+                raise SettingError(("model",), problem)
+            factory = "sealegs.entry.own_model:Unwrapped"
+            algorithm["policy"] = {"id": factory, "kwargs": {"model": model}}
+            if algorithm["name"] == "dqn":
+                algorithm["params"]["dueling"] = False  # its outputs are the action values
+        return algorithm
+
+    def _buffer(self, priority: bool) -> NaiveReplayBuffer:
+        with within(*_BUFFER):
+            kind = self._class("replay_buffer", NaiveReplayBuffer)
+            for method in ("push", "sample", "update"):
+                if getattr(kind, method) is not getattr(NaiveReplayBuffer, method):
+                    problem = f"{kind.__name__} has its own {method}, which only your loop can call"
+                    raise SettingError(("type",), problem)
+            buffer: NaiveReplayBuffer = kind(self.document.at(_BUFFER), priority=priority)
+        self._review("replay_buffer", buffer)
+        return buffer
+
+    def _class(self, slot: str, base: type) -> Any:
+        kind = self._merged.classes.get(slot)
+        if kind is None:
+            raise SettingError(("type",), "is required: name it in create_config")
+        if not issubclass(kind, base):
+            problem = f"{kind.__name__} must subclass sealegs.entry.{base.__name__}"
+            raise SettingError(("type",), problem)
+        return kind
+
+    def _review(self, slot: str, component: Component) -> None:
+        path: KeyPath = SLOTS[slot].path
+        defaults = Document(self._merged.defaults).at(path)
+        spellings = other_spellings(defaults) if slot == "policy" else {}
+        with within(*path):
+            unread = unread_keys(
+                (stray for stray in component.fields.strays() if stray.path not in spellings),
+                places=[(*path, *x) for x in (*component.section.places(), *spellings.values())],
+                declared=defaults,
+                is_built_in=type(component).__module__.startswith("sealegs."),
+            )
+        self.unread += [(*path, *key) for key in unread]
+
+
+def _with_defaults(document: Document) -> Merged:
+    """The document with every default, in a form that its saved files can rerun."""
+    is_typed = document.at(("env", "type")) is not None
+    if not is_typed and document.at(("env", "env_id")) is None:
+        raise SettingError(("env", "type"), "is required: name it in create_config, or give env_id")
+    merged = merge_defaults(document, {} if is_typed else {"env": GymnasiumEnv})
+    document = merged.document
+    everywhere = {**MainSection.default_config(), "env": EnvSection.default_config()}
+    document.data = merge(everywhere, document.data)
+    if isinstance(model := document.at(("policy", "model")), Mapping) and "activation" in model:
+        document.data["policy"]["model"]["activation"] = activation_name(model["activation"])
+    return merged
