@@ -9,6 +9,11 @@ def _add(name: str, package: str, backend: str) -> None:
 
 
 _add("ppo", "ppo", "PPO")
+BACKENDS.add(
+    "ppo_ewc",
+    "sealegs.algorithms.ppo.backend:PPO",
+    "sealegs.algorithms.ppo_ewc.settings:PPOEWCSettings",
+)
 _add("discrete_hill_climbing", "hill_climbing", "HillClimbing")
 _add("dqn", "dqn", "DQN")
 _add("heuristic", "heuristic", "Heuristic")

@@ -10,6 +10,7 @@ import numpy as np
 import optax
 
 from sealegs.algorithms.backend import (
+    LABELS,
     Backend,
     Block,
     Diagnostics,
@@ -19,6 +20,8 @@ from sealegs.algorithms.backend import (
     generator,
 )
 from sealegs.algorithms.flat import Flattener
+from sealegs.algorithms.methods.host import Host
+from sealegs.algorithms.methods.stack import Methods, Round
 from sealegs.algorithms.ppo.advantages import generalized_advantages
 from sealegs.algorithms.ppo.loss import MEASURES, Batch, ppo_loss
 from sealegs.algorithms.ppo.settings import PPOSettings
@@ -33,10 +36,10 @@ class Drawn(NamedTuple):
     order: Array
     """The rows of each minibatch: `[epochs, minibatches, rows]`."""
     learning_rate: Array
+    methods: Tree
 
 
 class PPO(Backend):
-    policy: NetworkPolicy
     takes_policy = True
 
     def __init__(self, task: Task, settings: PPOSettings) -> None:
@@ -44,15 +47,48 @@ class PPO(Backend):
         self.settings = settings
         self.seed = settings.seed
         self.anneals = settings.anneal_learning_rate
-        layout = task.observations
+        layout = task.told() if settings.told_regime else task.observations
         network = task.network(settings, layout, layout.size)
-        self.policy = NetworkPolicy(
+        self.policy = self._trained = NetworkPolicy(
             layout, task.actions, network, normalizes=settings.normalize_observations
         )
         self._adam = optax.scale_by_adam(*settings.adam_betas, eps=settings.adam_epsilon)
+        minibatches = math.ceil(task.window_steps / settings.minibatch_size)
+        self._minibatch_shape = minibatches, math.ceil(task.window_steps / minibatches)
+        self._gradient_steps = settings.epochs * minibatches
+        shape = self._gradient_steps, self._minibatch_shape[1]
+        seeds = {"fisher_seed": settings.fisher_seed, "replay_seed": settings.replay_seed}
+        host = Host(task, self._trained, self.seed, shape, seeds)
+        self.methods = Methods(settings, host, settings.presets)
+        self.grants = self.methods.grants.union([LABELS] * settings.told_regime)
 
     def init(self) -> Learner:
-        params = self.policy.init(generator(self.seed, "weights"), self.settings.initial_log_std)
+        return self.methods.init(self._untrained())
+
+    def start_from(self, learner: Learner, policy: Tree) -> Learner:
+        return self.methods.start_from(learner._replace(policy=policy))
+
+    def draw(self, block: Block) -> Drawn:
+        settings, steps = self.settings, self.task.window_steps
+        minibatches, rows = self._minibatch_shape
+        order = np.tile(np.arange(steps, dtype=np.int32), (block.windows, settings.epochs, 1))
+        if minibatches > 1:
+            block.generator(self.seed, "minibatches").permuted(order, axis=-1, out=order)
+        # Where the window does not divide evenly, the last minibatch borrows from the first.
+        order = np.concatenate([order, order[..., : minibatches * rows - steps]], -1)
+        left = 1 - self.anneals * block.first_steps / self.task.total_steps
+        return Drawn(
+            order.reshape(block.windows, settings.epochs, minibatches, rows),
+            (settings.learning_rate * left).astype(np.float32),
+            self.methods.draw(block),
+        )
+
+    def update(self, learner: Learner, window: Window, drawn: Drawn) -> tuple[Learner, Diagnostics]:
+        methods = self._begin(learner, window, drawn)
+        return methods.finish(*self._improve(learner, window, drawn, methods))
+
+    def _untrained(self) -> Learner:
+        params = self._trained.init(generator(self.seed, "weights"), self.settings.initial_log_std)
         size = Flattener(params["weights"]).size
         moments = np.zeros((2, size), np.float32)
         return Learner(
@@ -64,23 +100,23 @@ class PPO(Backend):
             },
         )
 
-    def draw(self, block: Block) -> Drawn:
-        settings, steps = self.settings, self.task.window_steps
-        minibatches = math.ceil(steps / settings.minibatch_size)
-        rows = math.ceil(steps / minibatches)
-        order = np.tile(np.arange(steps, dtype=np.int32), (block.windows, settings.epochs, 1))
-        if minibatches > 1:
-            block.generator(self.seed, "minibatches").permuted(order, axis=-1, out=order)
-        # Where the window does not divide evenly, the last minibatch borrows from the first.
-        order = np.concatenate([order, order[..., : minibatches * rows - steps]], -1)
-        left = 1 - self.anneals * block.first_steps / self.task.total_steps
-        return Drawn(
-            order.reshape(block.windows, settings.epochs, minibatches, rows),
-            (settings.learning_rate * left).astype(np.float32),
+    def _begin(self, learner: Learner, window: Window, drawn: Drawn, **known: Array) -> Round:
+        returns = learner.loss["returns"]
+        scale = returns["mean"], normalizer.deviation(jnp, returns)
+        return self.methods.begin(
+            learner, window, drawn.methods, self._gradient_steps, value_scale=scale, **known
         )
 
-    def update(self, learner: Learner, window: Window, drawn: Drawn) -> tuple[Learner, Diagnostics]:
-        settings, policy = self.settings, self.policy
+    def _improve(
+        self,
+        learner: Learner,
+        window: Window,
+        drawn: Drawn,
+        methods: Round,
+        rows: Array | None = None,
+    ) -> tuple[Learner, Diagnostics]:
+        """Take the update's gradient steps. With `rows`, row `rows[i]` stands in for row `i`."""
+        settings, policy = self.settings, self._trained
         steps = window.rows()
         prepared = policy.prepare(jnp, learner.policy)
         inputs = policy.inputs(jnp, prepared, steps.observation, steps.carry)
@@ -91,28 +127,31 @@ class PPO(Backend):
         distribution, output = policy.evaluate(jnp, weights, inputs, steps.mask)
         log_prob = policy.actions.log_prob(jnp, distribution, steps.action)
         advantage, returns = self._estimate(weights, learner.loss, window, inputs, next_inputs)
-        running = self._track(learner.loss, returns, steps.reward)
+        used, orders = (..., drawn.order) if rows is None else (rows, rows[drawn.order])
+        running = self._track(learner.loss, returns[used], steps.reward[used])
         target = self._to_output(running, returns)
         batch = Batch(inputs, steps.mask, steps.action, log_prob, output, advantage, target)
 
         flattener = Flattener(weights)
 
-        def epoch(state: Tree, order: Array) -> tuple[Tree, Array]:
-            current = batch
+        def epoch(state: Tree, plan: tuple[Array, Array]) -> tuple[Tree, Array]:
+            current, (order, indices) = batch, plan
             if settings.recompute_advantages:
                 latest = flattener.unflatten(state[0])
                 fresh, returns = self._estimate(latest, running, window, inputs, next_inputs)
                 current = batch._replace(advantage=fresh, target=self._to_output(running, returns))
-            step = self._gradient_step(flattener, drawn.learning_rate)
-            return jax.lax.scan(step, state, self._minibatches(current, order))
+            step = self._gradient_step(flattener, drawn.learning_rate, methods)
+            return jax.lax.scan(step, state, (self._minibatches(current, order), indices))
 
         start = (flattener.flatten(weights), learner.optimizer)
-        (flat, optimizer), measures = jax.lax.scan(epoch, start, drawn.order)
+        indices = np.arange(self._gradient_steps, dtype=np.int32).reshape(orders.shape[:2])
+        (flat, optimizer), measures = jax.lax.scan(epoch, start, (orders, indices))
 
         params = {**learner.policy, "weights": flattener.unflatten(flat)}
         params = policy.track(jnp, params, steps.observation, settings.normalizer_horizon_steps)
-        diagnostics = dict(zip(MEASURES, measures.mean((0, 1)), strict=True))
-        diagnostics["explained_variance"] = 1 - advantage.var() / returns.var()
+        names = (*MEASURES, *self.methods.measures)
+        diagnostics = dict(zip(names, measures.mean((0, 1)), strict=True))
+        diagnostics["explained_variance"] = 1 - advantage[used].var() / returns[used].var()
         return learner._replace(policy=params, optimizer=optimizer, loss=running), diagnostics
 
     def _estimate(
@@ -121,7 +160,7 @@ class PPO(Backend):
         """Each row's advantage and return."""
         settings = self.settings
         value, next_value = (
-            self._from_output(running, self.policy.network(jnp, weights, x)[1]).reshape(
+            self._from_output(running, self._trained.network(jnp, weights, x)[1]).reshape(
                 window.reward.shape
             )
             for x in (inputs, next_inputs)
@@ -174,17 +213,19 @@ class PPO(Backend):
         return batches._replace(advantage=centred / (spread + 1e-8))
 
     def _gradient_step(
-        self, flattener: Flattener, learning_rate: Array
-    ) -> Callable[[Tree, Batch], tuple[Tree, Array]]:
-        def loss(flat: Array, batch: Batch) -> tuple[Array, Array]:
-            return ppo_loss(flattener.unflatten(flat), batch, self.policy, self.settings)
+        self, flattener: Flattener, learning_rate: Array, methods: Round
+    ) -> Callable[[Tree, tuple[Batch, Array]], tuple[Tree, Array]]:
+        def loss(flat: Array, batch: Batch, index: Array) -> tuple[Array, Array]:
+            own = ppo_loss(flattener.unflatten(flat), batch, self._trained, self.settings)
+            return methods.add_loss(*own, flat, index)
 
-        def step(state: Tree, batch: Batch) -> tuple[Tree, Array]:
+        def step(state: Tree, minibatch: tuple[Batch, Array]) -> tuple[Tree, Array]:
             flat, optimizer = state
-            gradient, measures = jax.grad(loss, has_aux=True)(flat, batch)
+            gradient, measures = jax.grad(loss, has_aux=True)(flat, *minibatch)
             if (limit := self.settings.max_grad_norm) is not None:
                 gradient *= jnp.minimum(1, limit / (jnp.sqrt(gradient @ gradient) + 1e-6))
             direction, optimizer = self._adam.update(gradient, optimizer)
-            return (flat - learning_rate * direction, optimizer), measures
+            flat = methods.after_step(flat - learning_rate * direction, learning_rate)
+            return (flat, optimizer), measures
 
         return step

@@ -1,17 +1,18 @@
 """PPO's settings."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
+from sealegs.algorithms.methods.settings import Composable
 from sealegs.config.settings import Count, Natural, NonNegative, Positive, Real, Share
 from sealegs.errors import SettingError
-from sealegs.policies.networks import MLP
+from sealegs.policies.settings import MLP
 
 _Beta = Annotated[Share, Field(lt=1)]
 
 
-class PPOSettings(MLP):
+class PPOSettings(Composable, MLP):
     """The `ppo` backend's `params`. Those of `MLP` shape the default network."""
 
     seed: Natural = 0
@@ -56,6 +57,17 @@ class PPOSettings(MLP):
     """Estimate advantages again with the updated critic before each epoch."""
     reward_centring: Share = 0.0
     """The step size, per window, of an average reward that is subtracted. Zero turns it off."""
+    told_regime: bool = False
+    """Show the actor and the critic the true regime, one-hot. This makes a reference arm."""
+    fisher_seed: Natural = 0
+    """Seeds the samples behind the `ewc` method's Fisher diagonal."""
+    replay_seed: Natural = 0
+    """Seeds what the `replay` method keeps and replays."""
+
+    @property
+    def presets(self) -> list[dict[str, Any]]:
+        """Methods that come with the backend, and act before those in `methods`."""
+        return []
 
     @model_validator(mode="after")
     def _centring_needs_a_discount(self) -> Self:

@@ -1,0 +1,1 @@
+"""PPO with the `ewc` method preset."""

@@ -1,0 +1,2 @@
+samples: 32
+horizon_steps: 128

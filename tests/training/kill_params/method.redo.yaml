@@ -1,0 +1,2 @@
+every_steps: 130
+threshold: 0.9

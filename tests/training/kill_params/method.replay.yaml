@@ -1,0 +1,1 @@
+capacity_steps: 200
