@@ -36,7 +36,7 @@ class Binding:
             name: why for name, why in stock.refused.items() if name not in declared
         }
         """Names that would do nothing, each with the reason."""
-        self.refused_axes |= getattr(getattr(self._receiver, "compiled", None), "refused_axes", {})
+        self.refused_axes |= getattr(self._receiver, "refused_axes", {})
         attributes = self._attributes(names, known={*declared, *stock.knobs, *self.refused_axes})
         knobs = {**attributes, **stock.knobs}
         self.axes: dict[str, Axis] = {name: knob.axis for name, knob in knobs.items()} | declared

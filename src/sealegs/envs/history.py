@@ -59,7 +59,8 @@ class WorldLost(InputError):
 def restoring_method(env: Env) -> Method:
     if snapshot_obstacle(env) is None:
         return "snapshot"
-    is_forgetful = class_name(type(env.unwrapped)) in FORGETFUL and is_plainly_wrapped(env)
+    is_listed = class_name(type(env.unwrapped)) in FORGETFUL or getattr(env, "is_forgetful", False)
+    is_forgetful = is_listed and is_plainly_wrapped(env)
     return "replay_episode" if is_forgetful else "replay_all"
 
 

@@ -6,7 +6,7 @@ The command and sweep workers call this. The library never does: its host's JAX 
 import os
 from pathlib import Path
 
-_XLA_FLAGS = {
+XLA_FLAGS = {
     "--xla_backend_extra_options": "xla_cpu_small_while_loop_byte_threshold=65536",
     "--xla_cpu_prefer_vector_width": "512",
 }
@@ -22,7 +22,7 @@ def prepare_process(threads: int = 1, device: str | None = None) -> None:
     environ = os.environ
     environ["PJRT_NPROC"] = str(threads)
     flags = environ.get("XLA_FLAGS", "")
-    added = [f"{flag}={value}" for flag, value in _XLA_FLAGS.items() if flag not in flags]
+    added = [f"{flag}={value}" for flag, value in XLA_FLAGS.items() if flag not in flags]
     environ["XLA_FLAGS"] = " ".join([flags, *added]).strip()
     cache = Path(environ.get("XDG_CACHE_HOME") or Path("~/.cache").expanduser()) / "sealegs" / "jax"
     defaults = {

@@ -44,7 +44,8 @@ def _program_settings(stage: Stage) -> list[Any]:
         algorithm["params"] = _without_seeds(algorithm["params"])
     sections = [config.env, config.rollout, config.reward, config.trace]
     evaluation = config.evaluation and _without_seeds(config.evaluation.to_dict())
-    regimes = [stage.task.regimes, sorted(stage.axes), sorted(stage.distortions)]
+    labels = stage.task.regimes if getattr(stage.env, "regime_labels", ()) else None
+    regimes = [labels, len(stage.task.regimes), sorted(stage.axes), sorted(stage.distortions)]
     habits = [stage.driver.waits_for_episode_end, stage.provider.observes, config.run.device]
     return [
         algorithm,
@@ -78,8 +79,9 @@ def user_code(stage: Stage) -> Iterator[Any]:
     if config.reward is not None:
         entries += [REWARD_COMPONENTS[each["type"]] for each in config.reward.spec["components"]]
     yield from (entry.load() for entry in entries if not entry.is_built_in)
-    stack = [stage.env] if isinstance(stage.env, CompiledEnv) else layers(stage.env)
-    yield from (type(x) for x in stack if not type(x).__module__.startswith("gymnasium."))
+    for env in getattr(stage.env, "variants", {"": stage.env}).values():
+        stack = [env] if isinstance(env, CompiledEnv) else layers(env)
+        yield from (type(x) for x in stack if not type(x).__module__.startswith("gymnasium."))
     for name in _factory_names(config.env.to_dict(), config.algorithm.to_dict()):
         yield resolve(name)
 

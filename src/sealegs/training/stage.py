@@ -50,7 +50,7 @@ class Stage:
             with within("reward", "spec"):
                 self.reward = RewardEngine(RewardSpec.parse(config.reward.spec))
         with within("env"):
-            self.env = build_env(config.env)
+            self.env = build_env(config.env, axis_names(self.provider.known_regimes()))
         self._unused_env: Env | CompiledEnv | None = self.env
         with within("env", "id"):
             observations = observation_layout(self.env.observation_space)
@@ -157,7 +157,7 @@ class Stage:
         env, self._unused_env = self._unused_env, None
         if env is None:
             with within("env"):
-                env = build_env(self.config.env)
+                env = build_env(self.config.env, axis_names(self.regimes))
         if isinstance(env, CompiledEnv):
             env.schedule = None  # the course follows it, and can pin one regime
         return as_gymnasium(env)
