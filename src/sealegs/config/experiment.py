@@ -1,11 +1,13 @@
 """The experiment document: everything that specifies one run."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from sealegs.config.documents import Document
+from sealegs.config.environment import EnvConfig as EnvConfig
+from sealegs.config.environment import FactoryConfig as FactoryConfig
 from sealegs.config.registry import BACKENDS
 from sealegs.config.schedule import check_multiple
 from sealegs.config.settings import (
@@ -19,31 +21,6 @@ from sealegs.config.settings import (
     Settings,
 )
 from sealegs.errors import SettingError
-
-
-class FactoryConfig(Settings):
-    """Something built by a Python callable, which is imported only when the run is built."""
-
-    id: Label
-    """A dotted `package.module:factory`."""
-    kwargs: FreeForm = Field(default_factory=dict)
-    """Passed to the factory as they are."""
-
-
-_Factory = Annotated[
-    FactoryConfig, BeforeValidator(lambda value: {"id": value} if isinstance(value, str) else value)
-]
-
-
-class EnvConfig(Settings):
-    """Which environment to build."""
-
-    id: Label
-    """A registered Gymnasium id, `gymnax/<id>`, or a dotted `package.module:factory`."""
-    kwargs: FreeForm = Field(default_factory=dict)
-    """Passed to the factory as they are."""
-    wrappers: list[_Factory] = Field(default_factory=list)
-    """Gymnasium wrappers, innermost first. A bare name is looked up in `gymnasium.wrappers`."""
 
 
 class AlgorithmConfig(Settings):
@@ -155,6 +132,8 @@ class EvaluationConfig(Settings):
     """Steps per score, for a world that never ends. Otherwise 2,000 when both are unset."""
     warmup_steps: Natural = 0
     """Steps taken, and not scored, before `steps`."""
+    num_envs: Count = 1
+    """Copies that play side by side. `steps` and `warmup_steps` are then taken by each."""
     max_episode_steps: Count = 100_000
     """An episode still going after this many steps is scored as it stands."""
     actions: Literal["greedy", "sampled"] = "greedy"
@@ -184,6 +163,8 @@ class TraceConfig(Settings):
     """Write the trace with gzip."""
     info_keys: list[Label] = Field(default_factory=list)
     """Numeric `info` keys to record at every step."""
+    tensorboard: bool = False
+    """Mirror returns, updates and evaluations into the run directory's `tensorboard/`."""
 
 
 class ExperimentConfig(DocumentModel):

@@ -1,17 +1,20 @@
 """From the `env` section to environments."""
 
-import warnings
-from collections.abc import Sequence
+import dataclasses
+from collections.abc import Collection, Sequence
+from typing import Any
 
 import gymnasium
 
-from sealegs.config.experiment import EnvConfig, FactoryConfig
+from sealegs.config.environment import EnvConfig, FactoryConfig
 from sealegs.config.factories import call_factory, check_arguments, constructing, resolve
 from sealegs.config.frozen import thaw
 from sealegs.config.source import within
 from sealegs.envs.compiled import CompiledEnv
 from sealegs.envs.face import GymnasiumFace
 from sealegs.envs.layers import Env, is_plainly_wrapped
+from sealegs.envs.variants.compiled import CompiledVariants
+from sealegs.envs.variants.host import GymnasiumVariants
 from sealegs.errors import SettingError, suggest
 from sealegs.extras import require
 
@@ -19,8 +22,13 @@ GYMNAX_PREFIX = "gymnax/"
 _MAKE_OPTIONS = ("max_episode_steps", "disable_env_checker")
 
 
-def build_env(config: EnvConfig) -> Env | CompiledEnv:
-    """One copy of the environment: compiled wherever it can be. It is not reset."""
+def build_env(config: EnvConfig, driven: Collection[str] = ()) -> Env | CompiledEnv:
+    """One copy of the environment: compiled wherever it can be. It is not reset.
+
+    `driven` lists the axes that regimes will set, which variants need to know.
+    """
+    if config.variants:
+        return _build_variants(config, driven)
     env = _build_bare(config)
     if config.wrappers:
         return _wrap(as_gymnasium(env), config.wrappers)
@@ -32,6 +40,24 @@ def build_env(config: EnvConfig) -> Env | CompiledEnv:
 
 def as_gymnasium(env: Env | CompiledEnv) -> Env:
     return GymnasiumFace(env) if isinstance(env, CompiledEnv) else env
+
+
+def _build_variants(config: EnvConfig, driven: Collection[str]) -> Env | CompiledEnv:
+    envs = {}
+    for name, variant in config.each_variant().items():
+        with within(*(("variants", name) if name in config.variants else ())):
+            envs[name] = env = build_env(variant)
+            if isinstance(env, CompiledEnv) and env.schedule is not None:
+                problem = "a variant cannot follow a schedule of its own. Put it under regime"
+                raise SettingError(("kwargs", "schedule"), problem)
+    compiled = {
+        name: env
+        for name, env in envs.items()
+        if isinstance(env, CompiledEnv) and not env.regime_labels
+    }
+    if len(compiled) == len(envs):
+        return CompiledVariants(compiled)
+    return GymnasiumVariants({name: as_gymnasium(env) for name, env in envs.items()}, driven)
 
 
 def _build_bare(config: EnvConfig) -> Env | CompiledEnv:
@@ -59,24 +85,23 @@ def _build_bare(config: EnvConfig) -> Env | CompiledEnv:
 
 def _make(name: str, config: EnvConfig) -> Env:
     registry = gymnasium.registry
-    specs = [spec for key, spec in registry.items() if name in (key, key.rpartition("-v")[0])]
-    if not specs:
+    if name not in registry:
         raise SettingError(
             ("id",),
             f"unknown environment {name!r}. {suggest(name, registry)} "
             "An environment of your own is named as package.module:factory.",
         )
-    with constructing(name), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*is out of date")
-        creator = specs[-1].entry_point
+    with constructing(name):
+        creator: Any = registry[name].entry_point
         if isinstance(creator, str):
             creator = gymnasium.envs.registration.load_env_creator(creator)
         if creator is not None:
             own = {key: x for key, x in config.kwargs.items() if key not in _MAKE_OPTIONS}
             with within("kwargs"):
-                check_arguments(creator, specs[-1].kwargs | own)
-        # The engine checks shapes and values itself, and on every step.
-        return gymnasium.make(name, **{"disable_env_checker": True, **thaw(config.kwargs)})
+                check_arguments(creator, registry[name].kwargs | own)
+        # The engine checks shapes and values itself, and never steps before a reset.
+        spec = dataclasses.replace(registry[name], disable_env_checker=True, order_enforce=False)
+        return gymnasium.make(spec, **thaw(config.kwargs))
 
 
 def _wrap(env: Env, wrappers: Sequence[FactoryConfig]) -> Env:

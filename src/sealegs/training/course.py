@@ -41,7 +41,7 @@ class Course:
     ) -> None:
         self.provider, self.driver, self.labels = provider, driver, labels
         self.waits = driver.waits_for_episode_end
-        self._copies = copies
+        self._copies, self._is_compiled = copies, compiled
         self._distortions = AxisTable(distortions)
         self._params = AxisTable(axes if compiled else {})
         ending = {name: axis for name, axis in axes.items() if axis.ends_episode}
@@ -65,4 +65,6 @@ class Course:
             return None
         values = self._ending.values(self._plan(first_tick, ticks + 1)).values()
         changes = [(x[1:] != x[:-1]).reshape(ticks, -1) for x in values]
-        return np.concatenate(changes, -1).any(-1, keepdims=True)
+        cuts = np.concatenate(changes, -1).any(-1, keepdims=True)
+        # A compiled program needs the same arguments each time. A Python loop is faster without.
+        return cuts if self._is_compiled or cuts.any() else None

@@ -1,0 +1,87 @@
+"""The axes of several variants as one set."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sealegs.envs.axes import Anything, Axis, Choice, Number, Vector, Weights
+from sealegs.errors import SettingError
+
+VARIANT = "variant"
+
+
+@dataclass(frozen=True)
+class PerVariant(Axis):
+    """An axis that variants share by name, but not by starting value. None stands for that value.
+
+    Compiled code gets a row for each of `own`.
+    """
+
+    own: Mapping[str, Axis]
+
+    @property
+    def blends(self) -> bool:  # type: ignore[override]
+        return self._first.blends
+
+    @property
+    def _first(self) -> Axis:
+        return next(iter(self.own.values()))
+
+    def value_in(self, variant: str, value: Any) -> Any:
+        return self.own[variant].default if value is None else value
+
+    def problem(self, value: Any) -> str | None:
+        for variant, axis in self.own.items():
+            if value is not None and (problem := axis.problem(value)):
+                return f"{problem}, for the variant {variant!r}"
+        return None
+
+    def encode(self, value: Any) -> NDArray[Any]:
+        return np.stack([x.encode(self.value_in(name, value)) for name, x in self.own.items()])
+
+    def finish(self, values: NDArray[Any]) -> NDArray[Any]:
+        return self._first.finish(values)
+
+
+def common_axes(members: Mapping[str, Any]) -> tuple[dict[str, Axis], dict[str, str]]:
+    """The axes that any of `members` offers, with `variant`; and the names to refuse, with why."""
+    offers: dict[str, dict[str, Axis]] = {}
+    refused: dict[str, str] = {}
+    for variant, member in members.items():
+        refused |= {name: f"in {variant!r}, {why}" for name, why in member.refused_axes.items()}
+        for name, axis in member.axes.items():
+            offers.setdefault(name, {})[variant] = axis
+    if VARIANT in offers:
+        path = ("variants", next(iter(offers[VARIANT])))
+        raise SettingError(path, f"it has an axis of its own called {VARIANT!r}. Rename that")
+
+    names = tuple(members)
+    axes: dict[str, Axis] = {
+        VARIANT: Choice(names[0], names, description="Which environment.", ends_episode=True)
+    }
+    for name, own in offers.items():
+        first, *others = own.values()
+        if any(_form(axis) != _form(first) for axis in others):
+            refused[name] = f"it takes different kinds of value in {' and '.join(own)}"
+        elif all(_is_same(axis, first) for axis in others):
+            axes[name] = first
+        else:
+            ends_episode = any(axis.ends_episode for axis in own.values())
+            axes[name] = PerVariant(None, own, ends_episode=ends_episode)
+    return axes, {name: why for name, why in refused.items() if name not in axes}
+
+
+def _form(axis: Axis) -> object:
+    is_sized = isinstance(axis, Weights | Vector)
+    shape = axis.encode(axis.default).shape if is_sized else None
+    return type(axis), shape, isinstance(axis, Number) and axis.integer
+
+
+def _is_same(one: Axis, other: Axis) -> bool:
+    """A starting value may be any attribute of an environment, which `==` cannot be trusted with."""
+    if isinstance(one, Anything):
+        return one.default is other.default
+    return one == other and not (isinstance(one, Weights) and [*one.default] != [*other.default])
