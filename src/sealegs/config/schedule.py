@@ -2,12 +2,16 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
-from sealegs.config.frozen import freeze
+from sealegs.config.documents import Document
+from sealegs.config.frozen import freeze, thaw
+from sealegs.config.generators import Duration, GenerateConfig, ShuffleConfig, check_size
+from sealegs.config.past_conditions import CsvConfig
 from sealegs.config.settings import Count, DocumentModel, Label, Settings
+from sealegs.config.source import Mark, Source, within
 from sealegs.config.spelling import near_miss
 from sealegs.errors import SealegsWarning, SettingError, suggest
 
@@ -32,7 +36,7 @@ class RegimeEntry(Settings):
 
     regime_id: Label
     """The label that the trace records."""
-    duration_steps: Annotated[Count, Field(le=10**13)] | None = None
+    duration_steps: Duration | None = None
     """How long the regime lasts. Only the last entry may leave it out, and then holds."""
     alias_of: Label | None = None
     """Repeat another entry's axes under this new label."""
@@ -54,24 +58,57 @@ class RegimeEntry(Settings):
 class ScheduleConfig(DocumentModel):
     """The `scheduled` provider's document."""
 
-    regimes: list[RegimeEntry] = Field(min_length=1)
-    """The regimes, in order."""
+    regimes: list[RegimeEntry] = Field(default_factory=list)
+    """The regimes, in order. Required, unless `generate` or `csv` supplies them."""
     shift_mode: Literal["abrupt", "cyclic", "linear_drift"] = "abrupt"
     """How one regime gives way to the next."""
     drift_window: Count = 50
     """The steps at the end of a regime over which `linear_drift` eases into the next."""
     wait_for_episode_end: bool = False
     """Hold each shift until the episode ends, so that every episode has one regime."""
+    mixed_labels: bool = False
+    """Let regimes with different axes share a label, as the days of one season do."""
+    generate: GenerateConfig | None = None
+    """Draws or computes the regimes."""
+    csv: CsvConfig | None = None
+    """Reads the regimes from a file of conditions."""
+    shuffle: ShuffleConfig | None = None
+    """Puts the regimes in a random order."""
+
+    @field_validator("regimes", mode="before")
+    @classmethod
+    def _are_not_too_many(cls, regimes: Any) -> Any:
+        if isinstance(regimes, list | tuple):
+            check_size((), len(regimes))
+        return regimes
+
+    @model_validator(mode="after")
+    def _has_one_supply(self) -> Self:
+        supplies = [key for key in ("regimes", "generate", "csv") if getattr(self, key)]
+        if not supplies:
+            raise SettingError(
+                ("regimes",), "is required: list at least one, or give generate or csv"
+            )
+        if len(supplies) > 1:
+            raise SettingError((supplies[1],), f"cannot be combined with {supplies[0]}")
+        for name in (
+            self.generate.axes.keys() & {*RegimeEntry.model_fields} if self.generate else ()
+        ):
+            raise SettingError(
+                ("generate", "axes", name), "is not an axis, and cannot be generated"
+            )
+        return self
 
     @model_validator(mode="after")
     def _check_entries(self) -> Self:
-        for index, entry in enumerate(self.regimes[:-1]):
+        for index, entry in enumerate(self.regimes if self.shuffle else self.regimes[:-1]):
             if entry.duration_steps is None:
                 slips = [name for name in entry.axes if name.startswith(("duration", "steps"))]
                 hint = f" Is {slips[0]!r} meant to be it?" if slips else ""
+                which = "that is shuffled" if self.shuffle else "but the last"
                 raise SettingError(
                     ("regimes", index, "duration_steps"),
-                    f"is required on every regime but the last.{hint}",
+                    f"is required on every regime {which}.{hint}",
                 )
         self.origins()
         for name in dict.fromkeys(name for entry in self.regimes for name in entry.axes):
@@ -79,6 +116,50 @@ class ScheduleConfig(DocumentModel):
                 message = f"the schedule sets the axis {name!r}. Did you mean {meant!r}?"
                 warnings.warn(message, SealegsWarning, stacklevel=1)
         return self
+
+    @property
+    def is_recipe(self) -> bool:
+        """Whether the regimes have yet to be generated, read or shuffled."""
+        return bool(self.generate or self.csv or self.shuffle)
+
+    def expand(self) -> "ScheduleConfig":
+        """The ordinary schedule that `generate`, `csv` and `shuffle` stand for."""
+        if not self.is_recipe:
+            return self
+        with self.source.locating():
+            return ScheduleConfig.from_document(self.expanded_document(self.source))
+
+    def expanded_document(
+        self, source: Source, total_steps: int | None = None, seed: int | None = None
+    ) -> Document:
+        """`expand` for a run, before validation. Each regime is marked with where it came from."""
+        data = {**self.to_dict(), "generate": None, "csv": None, "shuffle": None}
+        marks = dict(source.marks)
+        if self.generate:
+            with within("generate"):
+                data["regimes"] = thaw(self.generate.entries(total_steps, seed))
+            if mark := marks.get(("generate",)):
+                marks["regimes",] = mark
+        if self.csv:
+            with within("csv", "path"):
+                file = source.find(self.csv.path)
+            with within("csv"):
+                rows = self.csv.entries(file)
+            data |= {"regimes": list(rows.values()), "mixed_labels": True}
+            marks |= {("regimes", at): Mark(f"{file}:{line}") for at, line in enumerate(rows)}
+        if self.shuffle:
+            entries = data["regimes"]
+            with within("shuffle"):
+                widest = max(map(len, entries)) - 2
+                check_size(("passes",), len(entries) * self.shuffle.passes, widest)
+                order = self.shuffle.order([entry["regime_id"] for entry in entries], seed)
+            data["regimes"] = [dict(entries[index]) for index in order]
+            places = {at: marks.get(("regimes", index)) for at, index in enumerate(order)}
+            marks = {
+                path: x for path, x in marks.items() if path[0:1] != ("regimes",) or len(path) == 1
+            }
+            marks |= {("regimes", at): mark for at, mark in places.items() if mark}
+        return Document(data, Source(source.directory, marks))
 
     def origins(self) -> list[RegimeEntry]:
         """For each entry, the entry that gives its axes: itself, or the end of its aliases."""
@@ -91,11 +172,11 @@ class ScheduleConfig(DocumentModel):
             origin = self._follow_aliases(index, first, resolved)
             # Metrics pool steps by label, so a label must always mean the same world.
             earlier = resolved.setdefault(entry.regime_id, origin)
-            if earlier is not origin and earlier.axes != origin.axes:
+            if not self.mixed_labels and earlier is not origin and earlier.axes != origin.axes:
                 raise SettingError(
                     ("regimes", index, "regime_id"),
                     f"{entry.regime_id!r} already labels a regime with other axes. "
-                    "Give this one a new label, with alias_of if it should repeat the first",
+                    "Give this one a new label, or set mixed_labels to pool the two",
                 )
             origins.append(origin)
         return origins
@@ -104,7 +185,9 @@ class ScheduleConfig(DocumentModel):
         self, index: int, first: dict[str, RegimeEntry], resolved: dict[str, RegimeEntry]
     ) -> RegimeEntry:
         entry, path = self.regimes[index], ("regimes", index, "alias_of")
-        if entry.alias_of is not None and entry.axes:
+        if entry.alias_of is None:
+            return entry
+        if entry.axes:
             raise SettingError(
                 path,
                 f"an alias repeats its origin, so it cannot also set {', '.join(entry.axes)}. "

@@ -26,6 +26,7 @@ class Timeline(Provider):
     """A schedule laid out along the steps of a run."""
 
     def __init__(self, schedule: ScheduleConfig) -> None:
+        schedule = schedule.expand()
         self.waits_for_episode_end = schedule.wait_for_episode_end
         entries = schedule.regimes
         self._regimes = [
@@ -38,6 +39,10 @@ class Timeline(Provider):
         if not wraps:
             self._ends[-1] = _FOR_EVER
         self._period = int(self._ends[-1])
+        labels = [entry.regime_id for entry in entries]
+        following = [*labels[1:], labels[0] if wraps else labels[-1]]
+        self._shifts = self._ends[[a != b for a, b in zip(labels, following, strict=True)]]
+        self._wraps = wraps
         self._drifts = schedule.shift_mode == "linear_drift"
         self._drift_steps = np.minimum(durations, schedule.drift_window)
 
@@ -45,7 +50,7 @@ class Timeline(Provider):
         return self._regimes
 
     def regime_at(self, step: int) -> Regime:
-        return self._regimes[self.plan(np.array([step])).current[0]]
+        return self.plan(np.array([step])).at(0)[0]
 
     def plan(self, steps: NDArray[np.int64]) -> Plan:
         steps = steps % self._period
@@ -58,8 +63,12 @@ class Timeline(Provider):
 
     def next_shift(self, step: int) -> int | None:
         cycle, offset = divmod(step, self._period)
-        end = int(self._ends[np.searchsorted(self._ends, offset, side="right")])
-        return None if end == _FOR_EVER else cycle * self._period + end
+        ahead = self._shifts[np.searchsorted(self._shifts, offset, side="right") :]
+        if len(ahead):
+            return cycle * self._period + int(ahead[0])
+        if self._wraps and len(self._shifts):
+            return (cycle + 1) * self._period + int(self._shifts[0])
+        return None
 
 
 def scheduled(settings: ScheduledSettings) -> Timeline:

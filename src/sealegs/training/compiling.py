@@ -18,14 +18,14 @@ from sealegs.config.plain_data import as_json_data
 from sealegs.config.registry import BACKENDS, PROVIDERS, Registry
 from sealegs.config.schedule import check_multiple
 from sealegs.config.source import Mark, Source, within
-from sealegs.errors import KeyPath
 from sealegs.records.layout import RunPaths, folder_name
 from sealegs.rewards.specs import compile_reward_spec
+from sealegs.training.schedule_compiling import SCHEDULE_PATHS as SCHEDULE_PATHS
+from sealegs.training.schedule_compiling import compile_schedules
 
 ExperimentLike = ExperimentConfig | Mapping[str, Any] | str | Path
 
 DEFAULT_OUTPUT = Path("runs")
-SCHEDULE_PATHS = (("regime", "params", "schedule"), ("env", "kwargs", "schedule"))
 
 
 class CompiledExperiment(ExperimentConfig):
@@ -73,20 +73,21 @@ def compile_experiment(
     document = config.to_document()
     with document.source.locating():
         _compile_params(document, BACKENDS, "algorithm", "name")
+        compile_schedules(document, config)
         _compile_params(document, PROVIDERS, "regime", "provider")
-        if config.env.id.startswith("sealegs/"):
-            document.inline(("env", "kwargs", "schedule"))
         if config.reward is not None:
             compile_reward_spec(document, ("reward", "spec"))
         start, beside = config.run.start_from, document.source.directory
         if start and beside and beside != Path.cwd() and (beside / start).exists():
             document.data["run"]["start_from"] = str(beside / start)
-        _check_step_counts(document, config.rollout.num_envs)
+        for section in ("checkpoint", "evaluation"):  # all copies pause together
+            path = (section, "every_steps")
+            check_multiple(path, document.at(path) or 0, config.rollout.num_envs)
     return CompiledExperiment.from_document(document)
 
 
 def identity(experiment: Mapping[str, Any]) -> dict[str, Any]:
-    """What makes an experiment the same one: all but its length, checkpoints, paths and hardware."""
+    """What makes two experiments the same: all but length, checkpoints, paths and hardware."""
     data: dict[str, Any] = as_json_data(experiment)
     del data["checkpoint"], data["rollout"]["total_steps"]
     for key in ("output_dir", "trace_path", "threads", "device"):
@@ -113,19 +114,3 @@ def _compile_params(document: Document, registry: Registry, section: str, key: s
     with within(section, "params"):
         params, source = document.data[section]["params"], document.source.under(section, "params")
         document.data[section]["params"] = registry.compile(name, params, source)
-
-
-def _check_step_counts(document: Document, num_envs: int) -> None:
-    """All copies shift together and pause together, so such counts are whole rounds of steps."""
-    counts: dict[KeyPath, Any] = {
-        (section, "every_steps"): document.at((section, "every_steps"))
-        for section in ("checkpoint", "evaluation")
-    }
-    for path in SCHEDULE_PATHS[: 1 + document.data["env"]["id"].startswith("sealegs/")]:
-        entries = document.at((*path, "regimes"))
-        for index, entry in enumerate(entries if isinstance(entries, list) else ()):
-            if isinstance(entry, Mapping):
-                counts[(*path, "regimes", index, "duration_steps")] = entry.get("duration_steps")
-    for path, steps in counts.items():
-        if isinstance(steps, int):
-            check_multiple(path, steps, num_envs)
