@@ -21,3 +21,8 @@ _add("scripted", "scripted", "Scripted")
 BACKENDS.add(
     "random", "sealegs.algorithms.random:Random", "sealegs.algorithms.random:RandomSettings"
 )
+BACKENDS.add(
+    "bundle",
+    "sealegs.export.backend:frozen_bundle",
+    "sealegs.export.backend_settings:BundleSettings",
+)

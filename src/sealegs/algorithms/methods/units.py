@@ -33,12 +33,16 @@ class Units:
 
     def __init__(self, host: Host, network: MLPNetwork) -> None:
         self._host, self._towers = host, network.towers
+        mlp = network.mlp
+        sizes = {
+            "shared": mlp.shared_sizes,
+            "actor": mlp.hidden_sizes,
+            "critic": mlp.hidden_sizes if mlp.critic_sizes is None else mlp.critic_sizes,
+        }
         self.widths = {
             Place(name, depth): width
             for name in network.towers
-            for depth, width in enumerate(
-                network.mlp.shared_sizes if name == "shared" else network.mlp.hidden_sizes
-            )
+            for depth, width in enumerate(sizes[name])
         }
 
     @classmethod
@@ -73,7 +77,7 @@ class Units:
         return dict(zip(self.widths, found, strict=True))
 
     def replaced(self, learnt: Learnt, chosen: Mapping[Place, Array], key: Array) -> Learnt:
-        """Redraw the chosen units' incoming weights, zero their outgoing, and clear Adam for both."""
+        """Redraw the units' incoming weights, zero their outgoing, and clear Adam for both."""
         weights = self._host.unflatten(learnt.weights)
         incoming, outgoing = (
             jax.tree.map(lambda x: jnp.zeros(x.shape, bool), weights) for _ in range(2)
