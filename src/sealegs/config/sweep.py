@@ -3,7 +3,7 @@
 import itertools
 import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -103,7 +103,9 @@ class SweepConfig(DocumentModel):
     @field_validator("seeds", mode="before")
     @classmethod
     def _seeds_are_few(cls, seeds: Any) -> Any:
-        if isinstance(seeds, Sequence) and not isinstance(seeds, str):
+        if isinstance(seeds, int | str):
+            raise ValueError(f"give a list of the seeds themselves, as in [0, 1, 2], not {seeds!r}")
+        if isinstance(seeds, Sized):
             _refuse_too_many(len(seeds))
         return seeds
 
@@ -174,7 +176,9 @@ class SweepConfig(DocumentModel):
             document.assign(assignment)
 
         chosen = {paths[key]: self.grid[key][index] for key, index in point.items()}
-        label = "-".join([family or str(document.at(("algorithm", "name"))), *_labels(chosen)])
+        label = "-".join(
+            [family or str(document.at(("algorithm", "name")) or "run"), *_labels(chosen)]
+        )
         identity = {"algorithm_id": label, "task": task, "output_dir": self.output_dir}
         with document.source.locating():
             document.put(("run", "name"), Document(label))

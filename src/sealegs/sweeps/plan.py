@@ -20,10 +20,10 @@ from sealegs.records.layout import RunPaths, folder_name
 from sealegs.sweeps.user_code import pack
 from sealegs.training.compiling import (
     DEFAULT_OUTPUT,
-    SCHEDULE_PATHS,
     CompiledExperiment,
     compile_experiment,
 )
+from sealegs.training.schedule_compiling import SCHEDULE_PATHS, inline_schedule
 
 SweepLike = SweepConfig | Mapping[str, Any] | str | Path
 
@@ -155,13 +155,11 @@ def _compile(variant: Variant, seeds: Sequence[int]) -> Iterator[CompiledExperim
     first = compile_experiment(variant.cell(seeds[0]))
     yield first
     # A schedule's file is read once for the other seeds: parsing it is most of their cost.
-    document, compiled = (
-        Document(thaw(variant.document.data), variant.document.source.copy()),
-        first.to_document(),
-    )
+    document = Document(thaw(variant.document.data), variant.document.source.copy())
+    compiled = first.to_document()
     for path in SCHEDULE_PATHS:
         if isinstance(compiled.at(path), Mapping):
-            document.inline(path)
+            inline_schedule(document, path)
     inlined = replace(variant, document=document)
     yield from (compile_experiment(inlined.cell(seed)) for seed in seeds[1:])
 
