@@ -65,7 +65,7 @@ def traces(root: Path) -> tuple[str, ...]:
 
 def compare_workers(root: Path, repeats: int) -> None:
     families = {"short": {}, "long": {"rollout": {"window_steps": 256}}}
-    write_sweep(root, "CartPole-v1", 150_000, 8, families=families)
+    write_sweep(root, "CartPole-v1", 100_000, 8, families=families)
     warm_up(root)
     times: dict[int, list[float]] = {1: [], 2: []}
     written = set()

@@ -1,4 +1,4 @@
-# Who keeps up when CartPole moves to Jupiter with a weak motor, and later comes home?
+# CartPole's controls are secretly reversed every 20,000 steps, and then put back. Who keeps up?
 #   sealegs run --matrix examples/demo.yaml
 base:
   env: {id: CartPole-v1}
@@ -7,21 +7,18 @@ base:
     provider: scheduled
     params:
       schedule:
+        shift_mode: cyclic
         regimes:
-          - {regime_id: earth, duration_steps: 40_000}
-          - regime_id: weak_motor_on_jupiter
-            duration_steps: 40_000
-            gravity: 24.8
-            force_mag: 4.0
-          - {regime_id: earth_again, alias_of: earth}
+          - {regime_id: normal, duration_steps: 20_000}
+          - {regime_id: reversed, duration_steps: 20_000, action_permutation: [1, 0]}
 
 families:
-  ppo:
-    algorithm: {name: ppo, params: {seed: "${seed}", learning_rate: 1e-3}}
-  hill_climbing:
-    algorithm: {name: discrete_hill_climbing, params: {seed: "${seed}"}}
-  random:
-    algorithm: {name: random, params: {seed: "${seed}"}}
+  ppo: # keeps learning, and is told nothing
+    algorithm: {name: ppo, params: &tuning {seed: "${seed}", learning_rate: 1e-3}}
+  frozen: # stops learning at the first shift
+    algorithm: {name: ppo, params: {<<: *tuning, methods: [freeze]}}
+  restarted: # is told of each shift, and starts again
+    algorithm: {name: ppo, params: {<<: *tuning, methods: [reset]}}
 
-seeds: [0, 1, 2, 3, 4]
+seeds: [0, 1, 2, 3]
 output_dir: runs/demo
