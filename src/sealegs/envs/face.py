@@ -1,11 +1,8 @@
 """A compiled environment as a Gymnasium one, for other libraries and for wrappers."""
 
 import functools
-import math
-import operator
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 import gymnasium
 import jax
@@ -13,12 +10,14 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
-from sealegs.arrays import Array, Namespace, Tree
+from sealegs.arrays import Array, Tree
 from sealegs.config.source import within
 from sealegs.envs.axes import Number
 from sealegs.envs.axis_table import AxisTable, Values, check_regime, starting_values
 from sealegs.envs.compiled import CompiledEnv, Params
+from sealegs.envs.packing import Layout, Packed
 from sealegs.envs.seeds import RESET_KEY, STEP_KEY, KeyStreams
+from sealegs.errors import SettingError, suggest
 from sealegs.regimes.regime import Plan, Regime
 from sealegs.regimes.scheduled import Timeline
 
@@ -51,7 +50,7 @@ class GymnasiumFace(gymnasium.Env[Any, Any]):
         self.compiled = compiled
         self.observation_space = compiled.observation_space
         self.action_space = compiled.action_space
-        self.regime_axes = compiled.axes
+        self.regime_axes, self.refused_axes = dict(compiled.axes), dict(compiled.refused_axes)
         if type(compiled).action_mask is not CompiledEnv.action_mask:
             # Libraries take the mere presence of this name to mean that actions are masked.
             self.action_masks = self._latest_mask
@@ -64,7 +63,7 @@ class GymnasiumFace(gymnasium.Env[Any, Any]):
         self._set_params(self._starting_params)
         self._regime: Regime | None = None
         self._steady = range(0)
-        self._state: _Packed | None = None
+        self._state: Packed | None = None
         self._mask: NDArray[np.bool_] | None = None
         self._programs = programs or Programs(compiled)
         self._tick = self._resets = 0
@@ -76,7 +75,7 @@ class GymnasiumFace(gymnasium.Env[Any, Any]):
         super().reset(seed=seed)
         if seed is not None:
             self._reseed(seed)
-        self._follow_schedule(max(self._tick - 1, 0))
+        self._follow_schedule(self._tick)
         key = self._keys.keys(self._tick + self._resets * _RESET_STRIDE, 1)[0, RESET_KEY, 0]
         self._resets = (self._resets + 1) % 2**15
         self._state, outputs = self._programs.reset(self._packed_params, key)
@@ -95,7 +94,13 @@ class GymnasiumFace(gymnasium.Env[Any, Any]):
         return observation, reward, bool(terminated), bool(truncated), info
 
     def apply_regime(self, axes: Mapping[str, Any]) -> None:
-        """Set the axes from the next step on. One that is left out takes its starting value."""
+        """Set the axes from the next step on. One that is left out takes its starting value.
+
+        An environment with a schedule of its own keeps to that.
+        """
+        for name in axes:
+            if name not in self.regime_axes:
+                raise SettingError((name,), f"unknown axis. {suggest(name, self.regime_axes)}")
         if self._timeline is None:
             self._take_first(Plan.without_drift([Regime("applied", axes)], np.zeros(1, np.int64)))
 
@@ -120,7 +125,7 @@ class GymnasiumFace(gymnasium.Env[Any, Any]):
         if state["state"]:
             blank, _ = self._programs.reset(self._packed_params, np.zeros(2, np.uint32))
             saved = zip(state["state"], blank.buffers, strict=True)
-            self._state = _Packed(blank.layout, [_restored(*pair) for pair in saved])
+            self._state = Packed(blank.layout, [_restored(*pair) for pair in saved])
 
     def _latest_mask(self) -> NDArray[np.bool_]:
         """The actions that are allowed now, as sb3-contrib's `MaskablePPO` asks for them."""
@@ -153,7 +158,7 @@ class GymnasiumFace(gymnasium.Env[Any, Any]):
             if not (isinstance(axis := self.compiled.axes[name], Number) and axis.integer)
             or value != self._starting_params[name]
         }
-        self._packed_params = jax.device_put(_Layout.of(moving).pack(np, moving))
+        self._packed_params = jax.device_put(Layout.of(moving).pack(np, moving))
 
     def _publish(
         self, observation: Tree, info: dict[str, Any], mask: Array | None
@@ -168,80 +173,23 @@ class GymnasiumFace(gymnasium.Env[Any, Any]):
         return _in_space(observation, self.observation_space), info
 
 
-@jax.tree_util.register_static
-@dataclass(frozen=True)
-class _Layout:
-    """How a tree's leaves lie in one vector for each type of number.
-
-    Every array that enters or leaves a compiled call costs microseconds, and a world has dozens.
-    """
-
-    structure: Any
-    dtypes: tuple[Any, ...]
-    places: tuple[tuple[int, int, tuple[int, ...]], ...]
-    """For each leaf: its vector, where it starts, and its shape."""
-
-    @classmethod
-    def of(cls, tree: Tree) -> "_Layout":
-        leaves, structure = jax.tree.flatten(tree)
-        lengths: dict[Any, int] = {}
-        places = []
-        for leaf in map(jax.typeof, leaves):
-            start = lengths.setdefault(leaf.dtype, 0)
-            places.append((list(lengths).index(leaf.dtype), start, leaf.shape))
-            lengths[leaf.dtype] += leaf.size
-        return cls(structure, tuple(lengths), tuple(places))
-
-    def pack(self, xp: Namespace, tree: Tree) -> "_Packed":
-        parts: list[list[Array]] = [[] for _ in self.dtypes]
-        for leaf, (vector, _, _) in zip(jax.tree.leaves(tree), self.places, strict=True):
-            parts[vector].append(xp.asarray(leaf, self.dtypes[vector]).ravel())
-        return _Packed(self, [xp.concatenate(each) for each in parts])
-
-    def unpack(self, vectors: Sequence[Array], scalar_at: Callable[[Any, int], Any]) -> Tree:
-        return self.structure.unflatten(
-            [
-                vectors[vector][start : start + math.prod(shape)].reshape(shape)
-                if shape
-                else scalar_at(vectors[vector], start)
-                for vector, start, shape in self.places
-            ]
-        )
-
-
-class _Packed(NamedTuple):
-    layout: _Layout
-    buffers: Sequence[Array]
-
-    @classmethod
-    def of(cls, tree: Tree) -> "_Packed":
-        return _Layout.of(tree).pack(jnp, tree)
-
-    def tree(self) -> Tree:
-        return self.layout.unpack(self.buffers, operator.getitem)
-
-    def on_host(self) -> Tree:
-        """The tree as fresh NumPy arrays, with Python's own numbers for its scalars."""
-        return self.layout.unpack([np.array(buffer) for buffer in self.buffers], np.ndarray.item)
-
-
-def _all_params(env: CompiledEnv, moving: _Packed) -> Params:
+def _all_params(env: CompiledEnv, moving: Packed) -> Params:
     return starting_values(env.axes) | dict(moving.tree())
 
 
-def _packed_reset(env: CompiledEnv, params: _Packed, key: Array) -> tuple[_Packed, _Packed]:
+def _packed_reset(env: CompiledEnv, params: Packed, key: Array) -> tuple[Packed, Packed]:
     state, observation, info = env.reset(as_key(key), _all_params(env, params))
-    return _Packed.of(state), _Packed.of((observation, dict(info), env.action_mask(state)))
+    return Packed.of(state), Packed.of((observation, dict(info), env.action_mask(state)))
 
 
 def _packed_step(
-    env: CompiledEnv, state: _Packed, action: Array, params: _Packed, key: Array
-) -> tuple[_Packed, _Packed]:
+    env: CompiledEnv, state: Packed, action: Array, params: Packed, key: Array
+) -> tuple[Packed, Packed]:
     outcome = env.step(state.tree(), action, _all_params(env, params), env.draw(as_key(key)))
     ends = (outcome.reward, outcome.terminated, outcome.truncated)
     numbers = [jnp.asarray(value, jnp.float32).reshape(()) for value in ends]
     seen = (outcome.observation, dict(outcome.info), env.action_mask(outcome.state))
-    return state.layout.pack(jnp, outcome.state), _Packed.of((*numbers, *seen))
+    return state.layout.pack(jnp, outcome.state), Packed.of((*numbers, *seen))
 
 
 def _is_key(array: Array) -> bool:
