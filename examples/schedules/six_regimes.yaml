@@ -57,8 +57,8 @@ regimes:
       partial_data: 0.2
     priority_distribution: {low: 0.05, medium: 0.25, high: 0.45, critical: 0.25}
     affected_service_distribution: {erp: 0.3, wms: 0.1, tms: 0.1, edi: 0.1, finance: 0.4}
-    demand_surge_multiplier: 0.85
-    job_duration_distribution: {short: 0.1, medium: 0.15, long: 0.75}
+    demand_surge_multiplier: 0.8
+    job_duration_distribution: {short: 0.3, medium: 0.05, long: 0.65}
     deadline_tightness_multiplier: 1.5
     service_level_distribution: {standard: 0.3, express: 0.4, critical: 0.3}
 

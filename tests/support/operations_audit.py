@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from sealegs.algorithms.heuristic.rules import inbound_scores, knobs_of, outbound_scores
+from sealegs.algorithms.heuristic.rules import SCORES, knobs_of
 from sealegs.algorithms.heuristic.settings import HeuristicSettings
 from sealegs.envs.axes import Weights
 from sealegs.envs.axis_table import starting_values
@@ -105,8 +105,7 @@ def audit(x, change):
 
 @functools.partial(jax.jit, static_argnums=0)
 def _stretch(name, carry, policy, params, key):
-    world = WORLDS[name]()
-    rule = {"outbound": outbound_scores, "inbound": inbound_scores}[name]
+    world, rule = WORLDS[name](), SCORES[name]
 
     def step(carry, drawn):
         (state, observation), (noise, gumbel) = carry, drawn

@@ -1,6 +1,7 @@
 import gymnasium
 import numpy as np
 import pytest
+from experiments import experiment, regime, train
 from operations_audit import WORLDS, Drive
 
 from sealegs.config import ScheduleConfig
@@ -16,8 +17,8 @@ def load_on_finance(world, x):
     return world.fields.read(x["observation"], "service_load")[:, SERVICES.index("finance")].mean()
 
 
-def pace_of_work(world, x):
-    return x["work_completed"].sum() / x["work_arrived"].sum()
+def steps_in_the_system(world, x):
+    return x["backlog"].mean() / x["work_completed"].mean()
 
 
 # For each axis: two values, and a statistic that the second makes larger.
@@ -30,11 +31,11 @@ RISES = {
     ),
     "priority_distribution": ({"low": 1}, {"critical": 1}, mean_of("priority_resolved")),
     "affected_service_distribution": ({"erp": 1}, {"finance": 1}, load_on_finance),
-    "capacity_multiplier": (0.5, 1.5, mean_of("units_processed")),
+    "capacity_multiplier": (1.5, 0.5, steps_in_the_system),
     "demand_surge_multiplier": (0.5, 1.5, mean_of("work_arrived")),
     "deadline_tightness_multiplier": (0.5, 2, mean_of("newly_late")),
-    "workforce_capacity": (0.5, 1, mean_of("units_processed")),
-    "job_duration_distribution": ({"long": 1}, {"short": 1}, pace_of_work),
+    "workforce_capacity": (1, 0.5, steps_in_the_system),
+    "job_duration_distribution": ({"short": 1}, {"long": 1}, steps_in_the_system),
     "service_level_distribution": ({"standard": 1}, {"critical": 1}, mean_of("newly_late")),
 }
 
@@ -96,3 +97,10 @@ def test_the_example_schedules_show_every_shift_mode_and_suit_both_worlds(reposi
         for world in ("sealegs/Outbound-v0", "sealegs/Inbound-v0"):
             schedule = gymnasium.make(world, schedule=file).unwrapped.compiled.schedule
             assert all(regime.axes.keys() <= AXES.keys() for regime in schedule.regimes)
+
+
+def test_a_run_refuses_a_bad_value_before_it_writes_anything(tmp_path):
+    regimes = [regime("calm", 64), regime("storm", chaos_type_distribution={"flood": 1})]
+    with pytest.raises(InputError, match=r"regimes\.1\.chaos_type_distribution: .*'flood'"):
+        train(experiment("sealegs/Outbound-v0", regimes=regimes), tmp_path / "out")
+    assert not (tmp_path / "out").exists()

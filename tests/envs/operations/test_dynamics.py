@@ -88,14 +88,18 @@ def test_a_masked_action_is_reported_and_does_what_waiting_does(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "action"), [("outbound", "guard_{}"), ("inbound", "dock_medium_{}")]
+    ("name", "action"), [("outbound", "guard_{}"), ("inbound", "dock_standard_{}")]
 )
 @pytest.mark.parametrize("failure", FAILURE_TYPES)
 def test_a_failure_type_has_its_severity_and_one_guard_that_stops_it(name, action, failure):
     severity, suited, _ = FAILURE_TYPES[failure]
     for guard in GUARDS:
         drive = Drive(name)
-        x = drive.run(drive.policy(action.format(guard)), chaos_type_distribution={failure: 1})
+        axes = {
+            "chaos_type_distribution": {failure: 1},
+            "service_level_distribution": {"standard": 1},
+        }
+        x = drive.run(drive.policy(action.format(guard)), **axes)
         blocked = x["incidents_blocked"].sum() / x["incidents_arrived"].sum()
         assert blocked > 0.85 if guard == suited else blocked == 0
     severities = x["incident_severity"][x["incidents_cascaded"] == 0]
@@ -116,23 +120,35 @@ def test_inbound_unloads_fast_under_the_guard_for_its_snags_or_when_expedited():
         "chaos_type_distribution": {"rate_limit": 1},
         "job_duration_distribution": {"long": 1},
         "ticket_arrival_rate": 0,
+        "service_level_distribution": {"standard": 1},
         "demand_surge_multiplier": 3,
     }
     finished = {}
     for handling in ("failover", "validation", "expedited"):
         drive = Drive("inbound")
-        x = drive.run(drive.policy(f"dock_long_{handling}"), **axes)
+        x = drive.run(drive.policy(f"dock_standard_{handling}"), **axes)
         finished[handling] = x["work_completed"].mean()
-    steps_at_a_dock = {"failover": 5, "validation": 12, "expedited": 6}
+    steps_at_a_dock = {"failover": 4, "validation": 10, "expedited": 3}
     assert finished == pytest.approx({k: 3 / n for k, n in steps_at_a_dock.items()}, rel=0.01)
 
 
+def test_an_inbound_dock_loses_a_step_when_it_changes_lane():
+    drive = Drive("inbound")
+    axes = {"service_level_distribution": {"express": 1}, "demand_surge_multiplier": 4}
+    x = drive.run(drive.policy("dock_express_expedited"), ticket_arrival_rate=0, **axes)
+    docked = np.flatnonzero(x["action"])
+    assert x["units_processed"][docked[0]] == 0
+    assert x["units_processed"][docked[10:]].min() >= 6
+    ready = drive.world.fields.read(x["observation"], "ready_docks")
+    assert ready[0].tolist() == [3, 0, 0]
+    assert ready[100:, 1].all()
+
+
 def test_inbound_defers_a_delivery_once_and_so_it_is_late_later():
-    axes = {"service_level_distribution": {"critical": 1}, "job_duration_distribution": {"long": 1}}
     first_late = []
-    for actions in [(), ("defer_long",)]:
+    for actions in [(), ("defer_critical",)]:
         drive = Drive("inbound")
-        x = drive.run(drive.policy(*actions), **axes)
+        x = drive.run(drive.policy(*actions), service_level_distribution={"critical": 1})
         first_late.append(np.flatnonzero(x["newly_late"])[0])
     assert 0 < np.count_nonzero(x["action"]) <= x["backlog"][-1]
     assert first_late[1] == first_late[0] + 12

@@ -1,27 +1,35 @@
 """The `heuristic` backend."""
 
-from collections.abc import Callable
+from typing import Any, Self
 
 import numpy as np
 
 from sealegs.algorithms.backend import Backend, Learner, Task
-from sealegs.algorithms.heuristic.rules import Knobs, inbound_scores, knobs_of, outbound_scores
+from sealegs.algorithms.heuristic.rules import SCORES, knobs_of
 from sealegs.algorithms.heuristic.settings import HeuristicSettings
 from sealegs.arrays import Array, Namespace, Tree
 from sealegs.envs.operations.inbound import Inbound
 from sealegs.envs.operations.outbound import Outbound
 from sealegs.errors import SettingError
+from sealegs.policies.actions import Actions
+from sealegs.policies.observations import ObservationLayout
 from sealegs.policies.policy import Policy
-
-Scores = Callable[[Namespace, Knobs, Array], Array]
+from sealegs.policies.recipes import Recipe
 
 
 class RulePolicy(Policy):
     """Takes the allowed action that its rule scores highest. It never samples."""
 
-    def __init__(self, task: Task) -> None:
-        super().__init__(task.observations, task.actions)
-        self.scores = _scores_for(task)
+    def __init__(self, observations: ObservationLayout, actions: Actions, world: str) -> None:
+        super().__init__(observations, actions)
+        self.world, self.scores = world, SCORES[world]
+
+    def recipe(self) -> dict[str, Any]:
+        return {"world": self.world}
+
+    @classmethod
+    def from_recipe(cls, recipe: Recipe) -> Self:
+        return cls(recipe.observations, recipe.actions, recipe["world"])
 
     def draw_noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         return np.zeros((*shape, self.actions.outputs), np.float32)
@@ -41,27 +49,27 @@ class RulePolicy(Policy):
 class Heuristic(Backend):
     def __init__(self, task: Task, settings: HeuristicSettings) -> None:
         super().__init__(task)
-        self.policy = RulePolicy(task)
+        self.policy = RulePolicy(task.observations, task.actions, _world_of(task))
         self._settings = settings
 
     def init(self) -> Learner:
         return Learner(policy=knobs_of(self._settings))
 
 
-def _scores_for(task: Task) -> Scores:
+def _world_of(task: Task) -> str:
     env = getattr(task.env, "unwrapped", task.env)
     world = getattr(env, "compiled", env)
     if not isinstance(world, Outbound | Inbound):
         raise SettingError(
             (),
             "the heuristic backend has rules for sealegs/Outbound-v0 and sealegs/Inbound-v0 only. "
-            "For a baseline in another environment, use random",
+            "For a baseline in another environment, use random or scripted",
         )
-    shapes = (task.observations.size, task.actions.outputs)
-    if shapes != (world.fields.size, len(world.action_names)):
+    spaces = [(x.observation_space, x.action_space) for x in (task.env, world)]
+    if spaces[0] != spaces[1]:
         raise SettingError(
             (),
             "the heuristic backend needs the world's own observations and actions, "
             "so remove the wrapper that changes them",
         )
-    return outbound_scores if isinstance(world, Outbound) else inbound_scores
+    return "outbound" if isinstance(world, Outbound) else "inbound"

@@ -10,7 +10,7 @@ import numpy as np
 
 from sealegs.algorithms.heuristic.settings import HeuristicSettings, Rule
 from sealegs.arrays import Array, Namespace
-from sealegs.envs.operations.conditions import GUARDS, SIZES
+from sealegs.envs.operations.conditions import GUARDS, SERVICE_LEVELS, SIZES
 from sealegs.envs.operations.fields import Fields
 from sealegs.envs.operations.inbound import HANDLINGS, Inbound
 from sealegs.envs.operations.incidents import OVERDUE_STEPS
@@ -30,13 +30,14 @@ Knobs = Mapping[str, Array]
 
 def knobs_of(settings: HeuristicSettings) -> Knobs:
     """The settings as arrays, so that one compiled program serves them all."""
-    repair_above = 0 if settings.rule == "severity_first" else settings.repair_above
     return {
         **{rule: np.array(rule == settings.rule) for rule in get_args(Rule)},
-        "repair_above": np.array(100 * repair_above, np.float32),
+        "repair_above": np.array(100 * settings.repair_above, np.float32),
         "rotates": np.array(settings.guard == "rotate"),
         "guard": np.array(GUARDS) == settings.guard,
         "guard_below": np.array(100 * settings.guard_below, np.float32),
+        "expedite_above": np.array(settings.expedite_above, np.float32),
+        "avoid_changeovers": np.array(settings.avoid_changeovers),
         "pick_for": np.array(SIZES) == settings.pick_for,
     }
 
@@ -54,23 +55,31 @@ def outbound_scores(xp: Namespace, knobs: Knobs, observation: Array) -> Array:
 
     is_low = guards.sum(-1, keepdims=True) < knobs["guard_below"]
     guarding = _chosen_guard(xp, knobs, guards) * xp.where(is_low, _GUARD, _SPARE_GUARD)
-    repairing = _repairs(xp, knobs, fields, observation)
+    repair_above = xp.where(knobs["severity_first"], 0, knobs["repair_above"])
+    repairing = _repairs(xp, repair_above, fields, observation)
     return _after_waiting(xp, knobs, [picking, helping[..., 1:], repairing, guarding])
 
 
 def inbound_scores(xp: Namespace, knobs: Knobs, observation: Array) -> Array:
     fields = Inbound.fields
+    waiting = fields.read(observation, "waiting")
     steps_left = fields.read(observation, "head_steps_left")
-    order = xp.where(knobs["earliest_deadline"], -steps_left, fields.read(observation, "waiting"))
-    order = xp.where(knobs["shortest_job"], -np.arange(len(SIZES)), order)
-    guarded = _chosen_guard(xp, knobs, fields.read(observation, "guards"))
+    order = xp.where(knobs["earliest_deadline"], -steps_left, waiting)
+    order = xp.where(knobs["shortest_job"], -fields.read(observation, "head_pallets"), order)
+    order = xp.where(knobs["severity_first"], np.arange(len(SERVICE_LEVELS)), order)
+    order += _FIRST * (knobs["avoid_changeovers"] & (fields.read(observation, "ready_docks") > 0))
+    has_time = waiting.sum(-1, keepdims=True) <= knobs["expedite_above"]
+    guarded = _chosen_guard(xp, knobs, fields.read(observation, "guards")) & has_time
     handling = xp.concatenate([guarded, ~guarded.any(-1, keepdims=True)], -1)
     docking = xp.where(handling[..., None, :], _WORK + order[..., None], _NEVER)
-    docking = docking.reshape(*order.shape[:-1], len(SIZES) * len(HANDLINGS))
+    docking = docking.reshape(*order.shape[:-1], len(SERVICE_LEVELS) * len(HANDLINGS))
 
     deferring = xp.where(steps_left == 1, _WORK - _FIRST, _NEVER)
-    repairing = _repairs(xp, knobs, fields, observation).max(-1, keepdims=True)
+    repairing = _repairs(xp, knobs["repair_above"], fields, observation).max(-1, keepdims=True)
     return _after_waiting(xp, knobs, [docking, deferring, repairing])
+
+
+SCORES = {"outbound": outbound_scores, "inbound": inbound_scores}
 
 
 def _after_waiting(xp: Namespace, knobs: Knobs, groups: list[Array]) -> Array:
@@ -79,10 +88,10 @@ def _after_waiting(xp: Namespace, knobs: Knobs, groups: list[Array]) -> Array:
     return xp.concatenate([xp.full((*scores.shape[:-1], 1), _WAIT), scores], -1)
 
 
-def _repairs(xp: Namespace, knobs: Knobs, fields: Fields, observation: Array) -> Array:
+def _repairs(xp: Namespace, urgent_above: Array, fields: Fields, observation: Array) -> Array:
     load = fields.read(observation, "service_load")
     is_old = fields.read(observation, "oldest_ticket_age") >= _NEARLY_OVERDUE_STEPS
-    return load + xp.where((load > knobs["repair_above"]) | is_old, _URGENT_REPAIR, _SPARE_REPAIR)
+    return load + xp.where((load > urgent_above) | is_old, _URGENT_REPAIR, _SPARE_REPAIR)
 
 
 def _chosen_guard(xp: Namespace, knobs: Knobs, guards: Array) -> Array:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from sealegs.config.settings import NonNegative, Settings, Share
+from sealegs.config.settings import Natural, NonNegative, Settings, Share
 
 Rule = Literal["longest_queue", "earliest_deadline", "shortest_job", "severity_first", "idle"]
 
@@ -23,3 +23,7 @@ class HeuristicSettings(Settings):
     """Outbound only: the size of order that the crew is kitted out to pick."""
     guard_below: Share = 0.6
     """Outbound only: reinforce a guard when the guards add up to less than this."""
+    expedite_above: Natural = 2
+    """Inbound only: expedite while more deliveries than this are waiting."""
+    avoid_changeovers: bool = False
+    """Inbound only: put the lanes that have a dock ready for them before the rule's own order."""

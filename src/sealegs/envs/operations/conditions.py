@@ -39,6 +39,7 @@ FAILURE_TYPES = {
 }
 SERVICES = ("erp", "wms", "tms", "edi", "finance")
 SIZES = ("short", "medium", "long")
+SERVICE_LEVELS = ("standard", "express", "critical")
 
 MAX_MULTIPLIER = 4
 LOOSEST_DEADLINES = 0.5
@@ -77,7 +78,7 @@ AXES: Mapping[str, Axis] = {
         dict(zip(SIZES, (0.15, 0.7, 0.15), strict=True)), description="The sizes of new work."
     ),
     "service_level_distribution": Weights(
-        {"standard": 0.6, "express": 0.3, "critical": 0.1},
+        dict(zip(SERVICE_LEVELS, (0.5, 0.3, 0.2), strict=True)),
         description="The service levels of new work.",
     ),
 }

@@ -27,8 +27,12 @@ def read(column: Array, rows: Array) -> Array:
     return jnp.where(rows, column, 0).sum(-1)
 
 
+def write(table: Table, rows: Array, row: Table) -> Table:
+    """The table with `row` in place of the flagged rows."""
+    written: Table = jax.tree.map(lambda column, value: jnp.where(rows, value, column), table, row)
+    return written
+
+
 def put(table: Table, free: Array, row: Table, wanted: Array) -> tuple[Table, Array]:
     """Write `row` to the first free row if `wanted`. Also say whether it found no room."""
-    target = least(0, free) & wanted
-    table = jax.tree.map(lambda column, value: jnp.where(target, value, column), table, row)
-    return table, wanted & ~free.any()
+    return write(table, least(0, free) & wanted, row), wanted & ~free.any()
