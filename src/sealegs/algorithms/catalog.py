@@ -14,6 +14,7 @@ BACKENDS.add(
     "sealegs.algorithms.ppo.backend:PPO",
     "sealegs.algorithms.ppo_ewc.settings:PPOEWCSettings",
 )
+_add("ppo_lcm", "ppo_lcm", "PPOLCM")
 _add("discrete_hill_climbing", "hill_climbing", "HillClimbing")
 _add("dqn", "dqn", "DQN")
 _add("heuristic", "heuristic", "Heuristic")

@@ -10,3 +10,8 @@ PROVIDERS.add(
     "sealegs.regimes.scheduled:scheduled",
     "sealegs.regimes.scheduled:ScheduledSettings",
 )
+PROVIDERS.add(
+    "detector",
+    "sealegs.regimes.detector:Detector",
+    "sealegs.regimes.detector_settings:DetectorProviderSettings",
+)

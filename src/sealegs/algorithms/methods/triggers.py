@@ -1,15 +1,19 @@
 """Where a method's boundaries come from: the true label, a timer or a detector."""
 
 from abc import ABC, abstractmethod
+from functools import partial
 
 import jax.numpy as jnp
 import numpy as np
 
 from sealegs.algorithms.backend import BOUNDARIES, Block, Task, Window
+from sealegs.algorithms.batches import Batches, blank_step, transitions_in
 from sealegs.algorithms.methods.host import Host
 from sealegs.algorithms.methods.settings import Triggered
 from sealegs.arrays import Array, Tree
 from sealegs.errors import SettingError
+from sealegs.regimes.detector_settings import DetectorSettings
+from sealegs.regimes.page_hinkley import BATCH_STEPS, ChangeDetector
 
 
 class Trigger(ABC):
@@ -51,6 +55,25 @@ class OnTimer(Trigger):
         return state, drawn
 
 
+class OnDetection(Trigger):
+    """Sees only what the learner sees, so it needs no grant."""
+
+    def __init__(self, settings: DetectorSettings, host: Host) -> None:
+        self._actions, size = host.policy.actions, host.policy.observations.size
+        self._detector = ChangeDetector(settings, size, self._actions.outputs)
+        self._batches = Batches(host.task.window_steps, BATCH_STEPS)
+        self._step = blank_step(size, self._actions.outputs)
+
+    def init(self) -> Tree:
+        return self._detector.init(), self._batches.init(self._step)
+
+    def step(self, state: Tree, window: Window, drawn: Tree) -> tuple[Tree, Array]:
+        read = partial(self._detector.step, jnp)
+        steps = transitions_in(window.rows(), self._actions)
+        watch, held, alarms = self._batches.scan(read, *state, steps, otherwise=jnp.array(False))
+        return (watch, held), alarms.any()
+
+
 def reaches_multiple(block: Block, every_steps: int) -> Array:
     """For each window, whether a multiple of `every_steps` has been reached by its end."""
     first = block.first_steps
@@ -63,6 +86,9 @@ def build_trigger(name: str, settings: Triggered | None, host: Host) -> Trigger 
     if settings.every_steps is not None:
         check_in_time(f"{name}'s timer first fires", settings.every_steps, host.task)
         return OnTimer(settings.every_steps)
+    if settings.detector is not None:
+        check_in_time(f"{name}'s detector is ready", settings.detector.warmup_steps, host.task)
+        return OnDetection(settings.detector, host)
     return OnLabel()
 
 

@@ -1,0 +1,1 @@
+"""PPO with a latent context model."""
