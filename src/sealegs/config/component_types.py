@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sealegs.config.documents import run_python_file
 from sealegs.config.plugins import load_plugins
 from sealegs.config.registry import Registry
 from sealegs.errors import InputError, KeyPath, SettingError, suggest
@@ -59,6 +60,9 @@ def component_class(
 
 def _import(name: str, directory: Path | None) -> None:
     """A module beside the configuration, in the working directory, or installed."""
+    if name.endswith(".py") and Path(name).is_absolute():  # a configuration that defines its types
+        run_python_file(Path(name))
+        return
     package = name.partition(".")[0]
     if package in _REPLACED_PACKAGES:
         return

@@ -44,7 +44,7 @@ def merge(*layers: Mapping[Any, Any]) -> dict[Any, Any]:
 def get_instance_cfg(
     component: type, cfg: Mapping[str, Any] | None = None, /, **fields: Any
 ) -> FrozenDict:
-    """One class's defaults with `cfg`, and then `fields`, merged over them. It cannot be changed."""
+    """One class's defaults with `cfg`, and then `fields`, merged over them. It is frozen."""
     return sealed(merge(defaults_of(component), cfg or {}, fields))
 
 

@@ -1,4 +1,4 @@
-"""The directory that `exp_name` names, and the two Python files that record a configuration in it."""
+"""The directory that `exp_name` names, and the two Python files that record a configuration."""
 
 import glob
 import itertools

@@ -1,4 +1,4 @@
-"""A policy's fields may be written flat, or in its `learn`, `collect`, `eval` and `other` sections."""
+"""A policy's fields may be written flat, or under `learn`, `collect`, `eval` and `other`."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -100,7 +100,7 @@ def _check_stop_value(paths: RunPaths, stop_value: float | None) -> None:
     from sealegs.checkpoint import Checkpoint
 
     if Checkpoint.is_checkpoint(best := paths.directory / BEST_CHECKPOINT):
-        was = Checkpoint.manifest(best).metadata["stop_value"]
+        was = Checkpoint.manifest(best)["metadata"]["stop_value"]
         if was != repr(stop_value):
             raise SettingError(
                 ("env", "stop_value"),

@@ -51,7 +51,7 @@ class Policy(Component):
             "minibatch_size": fields.learn.batch_size,
             "adam_epsilon": _TORCH_ADAM_EPSILON,
             "normalize_observations": False,
-            **({"methods": fields.methods} if fields.methods else {}),
+            "methods": fields.methods,
         }
 
 

@@ -12,7 +12,8 @@ from sealegs.training.hooks import Hook
 if TYPE_CHECKING:
     from sealegs.training.trainer import Trainer
 
-_KEPT = ("policy", "optimizer", "loss", "experiment")
+_KEPT = ("policy", "optimizer", "loss", "progress", "experiment")
+"""Enough to export it or start from it. The buffer and the world would make each save slow."""
 
 
 class BestAndStop(Hook):

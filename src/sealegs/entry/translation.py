@@ -1,6 +1,7 @@
 """From a `main_config` to the experiment that it describes."""
 
 import math
+import sys
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -138,7 +139,11 @@ class _Reader:
                 env, terminates = stock.env(), stock.terminates
             self._review("env", stock)
         else:
-            env = {"id": "sealegs.entry.own_env:make", "kwargs": {"cfg": section}, "wrappers": []}
+            kwargs = {
+                "cfg": {key: x for key, x in section.items() if key != "import_names"},
+                "defined_in": f"{kind.__module__}:{kind.__qualname__.partition('.')[0]}",
+            }
+            env = {"id": "sealegs.entry.own_env:make", "kwargs": kwargs, "wrappers": []}
             terminates = True
         if terminates and self.policy.fields.learn.ignore_done:
             env["wrappers"].append("sealegs.entry.wrappers:IgnoreDone")
@@ -205,4 +210,19 @@ def _with_defaults(document: Document) -> Merged:
     document.data = merge(everywhere, document.data)
     if isinstance(model := document.at(("policy", "model")), Mapping) and "activation" in model:
         document.data["policy"]["model"]["activation"] = activation_name(model["activation"])
+    for slot, kind in merged.classes.items():
+        if home := _home(kind, document):
+            section = document.at(SLOTS[slot].path)
+            section["import_names"] = section.get("import_names") or [home]
     return merged
+
+
+def _home(kind: type, document: Document) -> str | None:
+    """What another process must import to have a user's class. A script cannot be imported."""
+    module = kind.__module__
+    if module == "__main__" or module.startswith("sealegs."):
+        return None
+    if module in sys.modules:
+        return module
+    file = document.source.marks.get(())  # it is defined in the configuration itself
+    return file and str(Path(file.place).absolute())

@@ -21,6 +21,8 @@ from sealegs.algorithms.dqn.loss import MEASURES, Batch, Objective
 from sealegs.algorithms.dqn.replay import Buffer, Replay
 from sealegs.algorithms.dqn.settings import DQNSettings
 from sealegs.algorithms.flat import Flattener
+from sealegs.algorithms.methods.host import Host
+from sealegs.algorithms.methods.stack import Methods
 from sealegs.arrays import Array, Tree
 from sealegs.config.source import FROM_ROOT
 from sealegs.errors import SettingError
@@ -37,6 +39,7 @@ class Drawn(NamedTuple):
     schedule: Array
     """As one vector, which costs one transfer: the number of gradient steps to take, how many
     have been taken since the target network last moved, beta and epsilon."""
+    methods: Tree
 
 
 class _Loop(NamedTuple):
@@ -80,16 +83,20 @@ class DQN(Backend):
             copies=task.num_envs,
         )
         self._adam = optax.scale_by_adam(*settings.adam_betas, eps=settings.adam_epsilon)
+        self.methods = Methods(settings, Host(task, self.policy, self.seed))
+        self.grants = self.methods.grants
 
     def init(self) -> Learner:
         params = self.policy.init(generator(self.seed, "weights"))
         moments = np.zeros((2, Flattener(params["weights"]).size), np.float32)
         optimizer = optax.ScaleByAdamState(np.zeros((), np.int32), *moments)
-        return self.start_from(Learner((), optimizer, {}, self.replay.empty()), params)
+        # The `reset` method puts `loss` back as it is here, which then empties the buffer too.
+        loss = {"target": _flat(params), "is_new": np.array(True)}
+        return self.methods.init(Learner(params, optimizer, loss, self.replay.empty()))
 
     def start_from(self, learner: Learner, policy: Tree) -> Learner:
-        target = np.concatenate([np.ravel(leaf) for leaf in jax.tree.leaves(policy["weights"])])
-        return learner._replace(policy=policy, loss={**learner.loss, "target": target})
+        loss = {**learner.loss, "target": _flat(policy)}
+        return self.methods.start_from(learner._replace(policy=policy, loss=loss))
 
     def noise(self, block: Block) -> Array:
         task = self.task
@@ -113,28 +120,32 @@ class DQN(Backend):
             schedules.epsilon(settings, block.first_steps),
         ]
         picks = self.replay.draw_picks(block.generator(self.seed, "minibatches"), shape)
-        return Drawn(picks, np.stack(schedule, -1, dtype=np.float32))
+        return Drawn(picks, np.stack(schedule, -1, dtype=np.float32), self.methods.draw(block))
 
     def update(self, learner: Learner, window: Window, drawn: Drawn) -> tuple[Learner, Diagnostics]:
         settings, policy = self.settings, self.policy
         count, phase, beta, epsilon = drawn.schedule
+        methods = self.methods.begin(learner, window, drawn.methods, count)
         horizon = settings.normalizer_horizon_steps
         params = policy.track(jnp, learner.policy, window.rows().observation, horizon)
         prepared, flattener = policy.prepare(jnp, params), Flattener(params["weights"])
 
-        def loss(flat: Array, batch: Batch) -> tuple[Array, tuple[Array, Array]]:
-            return self.objective.loss(flattener.unflatten(flat), batch)
+        def loss(flat: Array, batch: Batch, index: Array) -> tuple[Array, tuple[Array, Array]]:
+            own, (error, measures) = self.objective.loss(flattener.unflatten(flat), batch)
+            total, measures = methods.add_loss(own, measures, flat, index)
+            return total, (error, measures)
 
         def gradient_step(index: Array, loop: _Loop) -> _Loop:
             networks = flattener.unflatten(loop.flat), flattener.unflatten(loop.target)
             row, batch = self._minibatch(
                 loop.buffer, drawn.picks[index], prepared, *networks, beta, window.mask is not None
             )
-            gradient, (error, measures) = jax.grad(loss, has_aux=True)(loop.flat, batch)
+            gradient, (error, measures) = jax.grad(loss, has_aux=True)(loop.flat, batch, index)
             if (limit := settings.max_grad_norm) is not None:
                 gradient *= jnp.minimum(1, limit / (jnp.sqrt(gradient @ gradient) + 1e-6))
             direction, optimizer = self._adam.update(gradient, loop.optimizer)
-            flat = loop.flat - settings.learning_rate * direction
+            rate = settings.learning_rate
+            flat = methods.after_step(loop.flat - rate * direction, rate)
             return _Loop(
                 flat,
                 optimizer,
@@ -143,20 +154,24 @@ class DQN(Backend):
                 loop.measures + measures,
             )
 
+        buffer, names = learner.replay_buffer, (*MEASURES, *self.methods.measures)
+        if any(method["name"] == "reset" for method in settings.methods):
+            buffer = self.replay.clear(buffer, learner.loss["is_new"])
         start = _Loop(
             flattener.flatten(params["weights"]),
             learner.optimizer,
             learner.loss["target"],
-            self.replay.add(learner.replay_buffer, window),
-            jnp.zeros(len(MEASURES)),
+            self.replay.add(buffer, window),
+            jnp.zeros(len(names)),
         )
         end = jax.lax.fori_loop(0, count.astype(jnp.int32), gradient_step, start)
 
         params = {**params, "weights": flattener.unflatten(end.flat)}
         # During the warm-up all are NaN, which leaves the window out of `updates.jsonl`.
-        diagnostics = dict(zip(MEASURES, end.measures / count, strict=True))
+        diagnostics = dict(zip(names, end.measures / count, strict=True))
         diagnostics["epsilon"] = jnp.where(count > 0, epsilon, jnp.nan)
-        return Learner(params, end.optimizer, {"target": end.target}, end.buffer), diagnostics
+        kept = {**learner.loss, "target": end.target, "is_new": jnp.array(False)}
+        return methods.finish(Learner(params, end.optimizer, kept, end.buffer), diagnostics)
 
     def _minibatch(
         self,
@@ -185,3 +200,7 @@ class DQN(Backend):
         moved = flat if share == 1 else target + share * (flat - target)
         is_due = gradient_steps % self.settings.target_every_gradient_steps == 0
         return jnp.where(is_due, moved, target)
+
+
+def _flat(params: Tree) -> Array:
+    return np.concatenate([np.ravel(leaf) for leaf in jax.tree.leaves(params["weights"])])

@@ -10,13 +10,14 @@ import os
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 
 from sealegs.algorithms.backend import Window
 from sealegs.algorithms.dqn import priorities
 from sealegs.algorithms.dqn.settings import ReplaySettings
-from sealegs.arrays import Array
+from sealegs.arrays import Array, Tree
 from sealegs.errors import SettingError
 
 _PRIORITY_FLOOR = 1e-5
@@ -97,6 +98,19 @@ class Replay:
             return buffer
         top = jnp.full(len(rows), buffer.top_priority)
         return buffer._replace(levels=priorities.assign(buffer.levels, places, top))
+
+    def clear(self, buffer: Buffer, when: Array) -> Buffer:
+        """Forget every step if `when` is true.
+
+        A loop that runs once or never is done in place, where `cond` or `where` would copy.
+        """
+
+        def zeroed(_: Array, parts: Tree) -> Tree:
+            return jax.tree.map(jnp.zeros_like, parts)
+
+        parts = buffer.cursor, buffer.levels
+        cursor, levels = jax.lax.fori_loop(0, when.astype(jnp.int32), zeroed, parts)
+        return buffer._replace(cursor=cursor, levels=levels)
 
     def draw_picks(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         """The random numbers for `sample`. The last of `shape` is the size of a minibatch."""

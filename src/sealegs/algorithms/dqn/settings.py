@@ -4,10 +4,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from sealegs.algorithms.methods.settings import Composable
 from sealegs.config.settings import Count, Natural, NonNegative, Positive, Settings, Share
 from sealegs.errors import SettingError
 from sealegs.policies.layers import Activation, Initializer
-from sealegs.policies.networks import MLP
+from sealegs.policies.settings import MLP
 
 _Beta = Annotated[Share, Field(lt=1)]
 
@@ -33,7 +34,7 @@ class ReplaySettings(Settings):
         return self
 
 
-class DQNSettings(ReplaySettings, MLP):
+class DQNSettings(ReplaySettings, Composable, MLP):
     """The `dqn` backend's `params`. Those of `MLP` shape the default network."""
 
     seed: Natural = 0
@@ -88,3 +89,9 @@ class DQNSettings(ReplaySettings, MLP):
     """Standardise the numeric parts of an observation by their running mean and deviation."""
     normalizer_horizon_steps: Count = 1_000_000
     """Roughly how many steps the running statistics remember."""
+
+    @model_validator(mode="after")
+    def _values_are_unbounded(self) -> Self:
+        if self.squash_outputs:
+            raise SettingError(("squash_outputs",), "would keep every action value within -1 and 1")
+        return self
