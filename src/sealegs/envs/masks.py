@@ -20,7 +20,8 @@ MaskSource = Callable[[Any], Any]
 
 
 def has_mask_key(space: Any) -> bool:
-    return isinstance(space, Mapping) and MASK_KEY in list(space)
+    members = getattr(space, "spaces", None)
+    return isinstance(members, Mapping) and MASK_KEY in members
 
 
 def mask_source(env: "Env") -> MaskSource | None:
@@ -32,6 +33,11 @@ def mask_source(env: "Env") -> MaskSource | None:
     if (owner := owner_of(env, "action_masks")) is not None:
         return lambda observation: owner.action_masks()
     return None
+
+
+def mask_in(observation: Any) -> Any:
+    """The mask that an observation holds, or None."""
+    return observation.get(MASK_KEY) if isinstance(observation, dict) else None
 
 
 def flat_mask(mask: Any, size: int) -> NDArray[np.bool_]:

@@ -66,6 +66,11 @@ class Actions(ABC):
     def to_dict(self) -> dict[str, Any]:
         """Plain data from which `actions_from_dict` rebuilds this."""
 
+    @property
+    def space(self) -> dict[str, Any]:
+        """What the environment takes, whatever scale the policy samples on."""
+        return {key: value for key, value in self.to_dict().items() if key != "scaled"}
+
 
 class _Categorical(Actions):
     """Independent choices. A distribution is their log-probabilities, side by side."""

@@ -22,7 +22,7 @@ def __getattr__(name: str) -> Any:
 
 
 class Network(ABC):
-    """Maps `[rows, inputs]` to an action distribution's `[rows, outputs]`, and to `[rows]` values."""
+    """Maps `[rows, inputs]` to `[rows, outputs]` logits or means, and to `[rows]` values."""
 
     runs_on_numpy: bool = False
 

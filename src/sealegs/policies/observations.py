@@ -50,8 +50,10 @@ class Part:
         return observation
 
     def encode(self, xp: Namespace, observation: Any) -> Array:
-        if self.path:
-            observation = self.find(observation)
+        return self.encode_leaf(xp, self.find(observation) if self.path else observation)
+
+    def encode_leaf(self, xp: Namespace, observation: Any) -> Array:
+        """`encode`, for this part alone."""
         if self.kind == "categories":
             values = xp.asarray(observation).reshape(len(self.sizes))
             choices = enumerate(zip(self.sizes, self.starts, strict=True))
@@ -107,3 +109,13 @@ class ObservationLayout:
         known = Part.__dataclass_fields__
         parts = [Part(**{key: part[key] for key in known if key in part}) for part in data["parts"]]
         return cls(parts, data["regimes"])
+
+
+def replaced(whole: Any, path: Sequence[Any], value: Any) -> Any:
+    """A copy of a nested observation that has `value` at `path`."""
+    if not path:
+        return value
+    key, inner = path[0], replaced(whole[path[0]], path[1:], value)
+    if isinstance(whole, Mapping):
+        return {**whole, key: inner}
+    return (*whole[:key], inner, *whole[key + 1 :])

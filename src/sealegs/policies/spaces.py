@@ -48,6 +48,18 @@ def action_layout(space: Space[Any]) -> Actions:
     return actions
 
 
+def variant_layouts(env: Any) -> dict[str, Any]:
+    """The own spaces of each of a lifetime's environments, if it has several, as plain data."""
+    variants = getattr(env, "variants", {}) if hasattr(env, "fits") else {}
+    return {
+        name: {
+            "observations": observation_layout(variant.observation_space).to_dict(),
+            "actions": action_layout(variant.action_space).to_dict(),
+        }
+        for name, variant in variants.items()
+    }
+
+
 def _parts(space: Space[Any], path: KeyPath) -> Iterator[Part]:
     if isinstance(space, spaces.Dict):
         # Sorted, because the order of a Dict's keys depends on how it was written.

@@ -10,7 +10,7 @@ import numpy as np
 
 from sealegs.algorithms.backend import Backend, Learner, Task
 from sealegs.algorithms.scripted.settings import ScriptedSettings
-from sealegs.algorithms.scripted.sight import as_seen, replaced
+from sealegs.algorithms.scripted.sight import as_seen
 from sealegs.arrays import Array, Namespace, Tree
 from sealegs.config.factories import check_arguments, named_parameters, resolve
 from sealegs.config.frozen import thaw
@@ -18,7 +18,7 @@ from sealegs.config.source import within
 from sealegs.envs.masks import MASK_KEY, flat_mask, has_mask_key
 from sealegs.errors import SettingError
 from sealegs.policies.actions import Actions, Continuous, Discrete, MultiDiscrete
-from sealegs.policies.observations import ObservationLayout
+from sealegs.policies.observations import ObservationLayout, replaced
 from sealegs.policies.policy import Policy
 from sealegs.policies.recipes import Recipe
 from sealegs.policies.space_data import Spaces

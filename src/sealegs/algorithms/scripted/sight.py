@@ -1,13 +1,12 @@
 """What a rule is shown when an axis distorts what the agent sees."""
 
-from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from sealegs.arrays import Array
-from sealegs.policies.observations import ObservationLayout, Part
+from sealegs.policies.observations import ObservationLayout, Part, replaced
 
 
 def as_seen(layout: ObservationLayout, raw: Any, seen: Array) -> Any:
@@ -21,16 +20,6 @@ def as_seen(layout: ObservationLayout, raw: Any, seen: Array) -> Any:
             original = np.asarray(part.find(raw))
             raw = replaced(raw, part.path, _decoded(part, seen[span], original.dtype)[()])
     return raw
-
-
-def replaced(whole: Any, path: Sequence[Any], value: Any) -> Any:
-    """A copy of a nested observation that has `value` at `path`."""
-    if not path:
-        return value
-    key, inner = path[0], replaced(whole[path[0]], path[1:], value)
-    if isinstance(whole, Mapping):
-        return {**whole, key: inner}
-    return (*whole[:key], inner, *whole[key + 1 :])
 
 
 def _decoded(part: Part, values: Array, dtype: Any) -> Array:

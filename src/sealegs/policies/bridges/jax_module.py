@@ -26,7 +26,8 @@ class JaxBridge(Bridge):
         """The module's trainable arrays, and the function of those and a batch that it computes."""
 
     def weights(self, seed: int) -> Weights:
-        trained, _ = self._split(self._build(seed), seed)
+        with jax.ensure_compile_time_eval():  # a method may ask while its update is being traced
+            trained, _ = self._split(self._build(seed), seed)
         return {name: np.asarray(leaf) for name, leaf in _named(trained).items()}
 
     def apply(self, xp: Namespace, weights: Weights, x: Array) -> Any:

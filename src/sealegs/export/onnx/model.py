@@ -1,0 +1,98 @@
+"""Building the ONNX model, and checking it against the policy before it is written."""
+
+import copy
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import onnxruntime
+
+from sealegs.arrays import Array, Tree
+from sealegs.errors import InputError, SealegsError, describe
+from sealegs.export.onnx.graph import Graph
+from sealegs.export.onnx.primitives import RULES, Rule, Unsupported
+from sealegs.export.onnx.step import Step
+from sealegs.export.onnx.tracing import translate
+from sealegs.policies.bridges.network import UserNetwork
+from sealegs.policies.network_policy import NetworkPolicy
+from sealegs.policies.policy import Policy
+
+_TRIAL_ROWS = 32
+_TOLERANCE = 1e-3
+"""Of an output's largest value. This catches a wrong translation, and passes any rounding."""
+
+_WITHOUT = "Export without --onnx: the bundle itself works"
+
+
+def onnx_model(policy: Policy, params: Tree) -> bytes:
+    """The greedy policy, from raw observations to the environment's own actions."""
+    if policy.host_only or policy.always_samples:
+        what = "is plain Python" if policy.host_only else "has no greedy action"
+        raise InputError(f"this policy {what}, so it has no ONNX form. {_WITHOUT}")
+    try:
+        traceable, rules = _traceable(policy, params)
+        model = _build(Step(traceable, jax.device_put(params)), rules)
+    except Unsupported as error:
+        raise InputError(f"the network uses {error}, which ONNX export lacks. {_WITHOUT}") from None
+    _check(model, Step(policy, params), on_numpy=policy.runs_on_numpy)
+    return model
+
+
+def _traceable(policy: Policy, params: Tree) -> tuple[Policy, dict[str, Rule]]:
+    network = policy.network if isinstance(policy, NetworkPolicy) else None
+    if not (isinstance(network, UserNetwork) and network.runs_on_numpy):
+        return policy, RULES
+    from sealegs.export.onnx.torch_module import Placeholder
+
+    traceable: Any = copy.copy(policy)
+    traceable.network = Placeholder(network, policy.actions.outputs)
+    return traceable, {
+        **RULES,
+        "ffi_call": traceable.network.rule(network.bridge, params["weights"]),
+    }
+
+
+def _build(step: Step, rules: dict[str, Rule]) -> bytes:
+    (batch,) = jax.export.symbolic_shape("batch")
+    graph, names = Graph(batch), list(step.inputs)
+    types, inputs = [], []
+    for name, port in step.inputs.items():
+        dtype = jax.dtypes.canonicalize_dtype(port.dtype)
+        types.append(jax.ShapeDtypeStruct((batch, *port.shape), dtype))
+        inputs.append(graph.cast(graph.input(name, port.dtype, port.shape), dtype))
+    batched = jax.vmap(lambda *arrays: step(jnp, dict(zip(names, arrays, strict=True))))
+    traced, results = jax.make_jaxpr(batched, return_shape=True)(*types)
+    for name, value in zip(sorted(results), translate(graph, traced, inputs, rules), strict=True):
+        dtype = np.float32 if results[name].dtype.kind == "f" else np.int64
+        graph.output(name, value, dtype, results[name].shape[1:])
+    return bytes(graph.model().SerializeToString())
+
+
+def _check(model: bytes, step: Step, *, on_numpy: bool) -> None:
+    rng = np.random.default_rng(0)
+    given = {
+        name: _as_type(rng.uniform(low, high, (_TRIAL_ROWS, *shape)), dtype)
+        for name, (dtype, shape, low, high) in step.inputs.items()
+    }
+    try:
+        session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
+        names = [output.name for output in session.get_outputs()]
+        found = dict(zip(names, session.run(None, given), strict=True))
+    except Exception as error:
+        raise SealegsError(
+            f"onnxruntime refuses the model: {describe(error)}. {_WITHOUT}"
+        ) from error
+    one_row = partial(step, np) if on_numpy else jax.jit(partial(step, jnp))
+    rows = [one_row({name: x[i, ...] for name, x in given.items()}) for i in range(_TRIAL_ROWS)]
+    for name, values in found.items():
+        expected = np.stack([row[name] for row in rows])
+        is_close = np.isclose(values, expected, rtol=0, atol=_TOLERANCE * np.abs(expected).max())
+        # Rounding may break a near tie between two actions the other way, but seldom.
+        if is_close.reshape(_TRIAL_ROWS, -1).all(-1).mean() < (1 if name == "logits" else 0.9):
+            raise SealegsError(f"the ONNX model's {name} differs from the policy's. {_WITHOUT}")
+
+
+def _as_type(values: Array, dtype: Any) -> Array:
+    return (values if dtype is np.float32 else np.floor(values)).astype(dtype)

@@ -1,0 +1,163 @@
+"""Making a bundle from a run. A checkpoint holds all that it takes, so no code of the run's runs."""
+
+import hashlib
+import importlib.metadata
+import json
+import logging
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from sealegs.checkpoint import Checkpoint, CheckpointRotation
+from sealegs.config.plain_data import refuse_live_markers
+from sealegs.errors import InputError, SettingError, dotted
+from sealegs.export import files
+from sealegs.export.loading import load_bundle
+from sealegs.extras import require
+from sealegs.records.layout import SWEEP_NAME, RunPaths
+from sealegs.training.state import read_part
+
+_log = logging.getLogger(__name__)
+
+
+def export_bundle(
+    run: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    onnx: bool = False,
+    allow: Collection[str] = (),
+    overwrite: bool = False,
+) -> Path:
+    """Write a run's policy as a bundle, and return its directory.
+
+    Args:
+        run: A run's directory or trace, whose newest checkpoint is used, or a checkpoint.
+        output: The directory to make.
+        onnx: Also write `policy.onnx`.
+        allow: The modules that `onnx` may run to rebuild a network of your own.
+        overwrite: Replace a bundle that is already there.
+    """
+    output = Path(output).expanduser()
+    _check_place(output, overwrite=overwrite)
+    if onnx:
+        for module in ("onnx", "onnxruntime"):
+            require(module, extra="onnx")
+    checkpoint = _find_checkpoint(Path(run).expanduser())
+    part = dict(read_part(checkpoint, "policy"))
+    arrays = {name: np.array(x, order="C") for name, x in part.pop("arrays").items()}
+    weights = safetensors.numpy.save(arrays)
+    manifest = {
+        "format": files.FORMAT,
+        "format_version": files.FORMAT_VERSION,
+        "weights_sha256": hashlib.sha256(weights).hexdigest(),
+        **_history(checkpoint),
+        **_without_live_objects(part),
+    }
+    try:
+        output.absolute().parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".", dir=output.absolute().parent) as scratch:
+            draft = Path(scratch) / "bundle"
+            draft.mkdir()
+            (draft / files.WEIGHTS).write_bytes(weights)
+            (draft / files.MANIFEST).write_text(_as_json(manifest), encoding="utf-8")
+            if onnx:
+                _add_onnx(draft, allow)
+            _publish(draft, output)
+    except OSError as error:
+        raise InputError(f"{output}: cannot be written to: {error.strerror}") from None
+    return output
+
+
+def _find_checkpoint(path: Path) -> Path:
+    if Checkpoint.is_checkpoint(path) and not (path / files.WEIGHTS).exists():
+        return path
+    if not path.exists():
+        raise InputError(f"{path}: no such run")
+    paths = RunPaths.of_trace(path) if path.is_file() else RunPaths.in_directory(path)
+    if paths.checkpoints.is_dir():
+        for newest in CheckpointRotation(paths.checkpoints, keep_last=1).checkpoints()[-1:]:
+            return newest
+    if inside := sorted(path.glob("*/checkpoints")):
+        kind = "a sweep" if (path / SWEEP_NAME).exists() else "no run itself"
+        raise InputError(f"{path} is {kind}. Name one run in it, such as {inside[0].parent}")
+    raise InputError(f"{path} holds no checkpoint. Name a run's directory, or a checkpoint")
+
+
+def _history(checkpoint: Path) -> dict[str, Any]:
+    """How the policy was scored, and where it came from."""
+    experiment, step = (
+        read_part(checkpoint, "experiment"),
+        read_part(checkpoint, "progress")["step"],
+    )
+    config = experiment["config"]
+    if step < (total := config["rollout"]["total_steps"]):
+        _log.warning("This is the policy at step %s of %s.", f"{step:,}", f"{total:,}")
+    # A bundle travels, so it names no path and none of the environment's arguments.
+    origin = {
+        "run": {
+            key: config["run"][key] for key in ("name", "seed", "task", "algorithm_id", "policy_id")
+        },
+        "step": step,
+        "env": config["env"]["id"],
+        "wrappers": [wrapper["id"] for wrapper in config["env"]["wrappers"]],
+        "algorithm": config["algorithm"]["name"],
+        "code": experiment["code"],
+        "sealegs": importlib.metadata.version("sealegs"),
+    }
+    return {"origin": origin, "reward": config["reward"] and config["reward"]["spec"]}
+
+
+def _without_live_objects(part: Mapping[str, Any]) -> Mapping[str, Any]:
+    try:
+        refuse_live_markers(part)
+    except SettingError as error:
+        raise InputError(
+            f"{dotted(error.path)} was a live Python object, which a bundle cannot hold. "
+            "Have the factory make it from plain values"
+        ) from None
+    return part
+
+
+def _as_json(manifest: Mapping[str, Any]) -> str:
+    # JSON has no word for an unbounded Box, but every parser reads 1e999 as infinity.
+    text = json.dumps(manifest, indent=2, ensure_ascii=False) + "\n"
+    return re.sub(r'("(?:[^"\\]|\\.)*")|Infinity', lambda found: found[1] or "1e999", text)
+
+
+def _add_onnx(draft: Path, allow: Collection[str]) -> None:
+    from sealegs.export.onnx.model import onnx_model
+
+    try:
+        bundle = load_bundle(draft, allow=allow)
+    except InputError as error:
+        problem = str(error).removeprefix(f"{draft}: ")
+        raise InputError(f"ONNX needs the policy to be rebuilt, and {problem}") from error.__cause__
+    (draft / files.ONNX).write_bytes(onnx_model(bundle.policy, bundle.params))
+
+
+def _check_place(output: Path, *, overwrite: bool) -> None:
+    if not output.exists() or (output.is_dir() and not any(output.iterdir())):
+        return
+    if not (output / files.WEIGHTS).is_file():
+        raise InputError(f"{output} exists and is not a bundle. Name a new directory")
+    files.read_manifest(output)
+    if not overwrite:
+        raise InputError(f"{output} holds a bundle. To replace it, use --overwrite")
+
+
+def _publish(draft: Path, output: Path) -> None:
+    """Whatever else the user keeps beside a bundle's files stays."""
+    if not output.exists():
+        draft.rename(output)
+        return
+    (output / files.ONNX).unlink(missing_ok=True)  # it must never outlive the weights that it has
+    for name in (files.WEIGHTS, files.MANIFEST, files.ONNX):
+        if (draft / name).exists():
+            shutil.move(draft / name, output / name)
