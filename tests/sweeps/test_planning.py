@@ -1,5 +1,4 @@
 import json
-import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -7,16 +6,18 @@ from pathlib import Path
 import pytest
 from sweep_worlds import sweep
 
+from sealegs.config.sweep import SweepConfig
 from sealegs.errors import InputError
 from sealegs.sweeps.backlog import Backlog
 from sealegs.sweeps.jobs import Train
 from sealegs.sweeps.plan import plan_sweep
+from sealegs.training.compiling import compile_experiment
 
 TWO = {"a": {}, "a-b": {}}
 
 
 def experiments(plan):
-    return [pickle.loads(cell.packed) for cell in plan.cells]
+    return [cell.experiment() for cell in plan.cells]
 
 
 def test_the_mistakes_of_every_family_are_reported_together():
@@ -68,6 +69,19 @@ def test_a_schedule_is_found_beside_the_sweep():
     first, *others = experiments(plan_sweep("study/s.yaml"))
     assert first.regime.params["schedule"]["regimes"][0]["regime_id"] == "calm"
     assert [x.regime for x in others] == [first.regime] * 2
+
+
+@pytest.mark.parametrize(
+    ("level", "more", "distinct"),
+    [(1, {}, 1), ("${seed}", {}, 3), (1, {"shuffle": {"seed": "${seed}"}}, 3)],
+)
+def test_a_schedule_is_held_once_unless_the_seed_changes_it(level, more, distinct):
+    regimes = [{"regime_id": f"r{n}", "duration_steps": 4, "level": level} for n in range(200)]
+    regime = {"provider": "scheduled", "params": {"schedule": {"regimes": regimes, **more}}}
+    config = SweepConfig.from_dict(sweep(families={"f": {"regime": regime}}))
+    plan = plan_sweep(config)
+    assert experiments(plan) == list(map(compile_experiment, config.expand()))
+    assert sum(b"r199" in cell.packed for cell in plan.cells) == distinct
 
 
 def test_the_default_directory_stays_as_a_sweep_grows():

@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +17,7 @@ from sealegs.config.frozen import thaw
 from sealegs.config.plain_data import writable
 from sealegs.config.settings import DocumentModel, FreeForm, Label, Natural, PathText
 from sealegs.config.source import Source
-from sealegs.errors import InputError, KeyPath, SettingError, suggest
+from sealegs.errors import InputError, KeyPath, SettingError, dotted, suggest
 
 MAX_CELLS = 20_000
 SEED = "${seed}"
@@ -135,12 +136,13 @@ class SweepConfig(DocumentModel):
     def variants(self, assignments: Sequence[str] = ()) -> Iterator[Variant]:
         """Each family on each task, in order. `assignments` change every one, as `--set` does."""
         owners: dict[str, Variant] = {}
+        sources = _part_sources(self.source)
         for family in self.families or [None]:
             paths = self._grid_paths(family)
             points = itertools.product(*(range(len(self.grid[key])) for key in paths))
             for point, task in itertools.product(points, self.tasks or [None]):
                 variant = self._variant(
-                    family, dict(zip(paths, point, strict=True)), task, assignments
+                    family, dict(zip(paths, point, strict=True)), task, assignments, sources
                 )
                 name = variant.name(self.seeds[0])
                 if (other := owners.setdefault(name, variant)) is not variant:
@@ -158,15 +160,16 @@ class SweepConfig(DocumentModel):
         point: dict[str, int],
         task: str | None,
         assignments: Sequence[str],
+        sources: Mapping[KeyPath, Source],
     ) -> Variant:
-        document = Document(thaw(self.base), self._source_of("base"))
+        document = Document(thaw(self.base), sources["base",].copy())
         if family is not None:
-            _merge(document, self.families[family], self._source_of("families", family))
+            _merge(document, self.families[family], sources["families", family])
         if task is not None:
-            _merge(document, self.tasks[task], self._source_of("tasks", task))
+            _merge(document, self.tasks[task], sources["tasks", task])
         paths = self._grid_paths(family)
         for key, index in point.items():
-            value = Document(thaw(self.grid[key][index]), self._source_of("grid", key, index))
+            value = Document(thaw(self.grid[key][index]), sources["grid", key, str(index)])
             try:
                 document.put(paths[key], value)
             except SettingError as error:
@@ -196,12 +199,6 @@ class SweepConfig(DocumentModel):
             if not path.startswith("families.")
         }
 
-    def _source_of(self, section: str, *path: str | int) -> Source:
-        source = self.source.under(section, *path)
-        if not source.marks and path and str(path[0]).isdecimal():
-            source = self.source.under(section, int(path[0]), *path[1:])
-        return source
-
 
 def read_sweep(path: str | Path) -> Document:
     """`read_document`, with advice on the one piece of YAML that only sweeps trip over."""
@@ -212,6 +209,15 @@ def read_sweep(path: str | Path) -> Document:
             advice = f'Inside braces or brackets, write "{SEED}" in quotes'
             raise InputError(f"{error}. {advice}") from None
         raise
+
+
+def _part_sources(source: Source) -> Mapping[KeyPath, Source]:
+    """The origins of `base`, each family and task, and each value of the grid, in one pass."""
+    parts = defaultdict[KeyPath, Source](lambda: Source(source.directory))
+    for path, mark in source.marks.items():
+        depth = {"base": 1, "grid": 3}.get(dotted(path[:1]), 2)
+        parts[tuple(map(str, path[:depth]))].marks[path[depth:]] = mark
+    return parts
 
 
 def _merge(document: Document, overrides: Mapping[str, Any], source: Source) -> None:
@@ -238,7 +244,7 @@ def _seed_paths(value: Any, path: KeyPath = ()) -> Iterator[KeyPath]:
 def _replaced(value: Any, path: KeyPath, new: Any) -> Any:
     if not path:
         return new
-    holder = list(value) if isinstance(value, tuple) else value
+    holder: Any = list(value) if isinstance(value, tuple) else value
     holder[path[0]] = _replaced(holder[path[0]], path[1:], new)
     return tuple(holder) if isinstance(value, tuple) else holder
 

@@ -1,7 +1,8 @@
 """From a sweep document to its cells, each compiled and given a place."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+import pickle
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -28,6 +29,8 @@ from sealegs.training.schedule_compiling import SCHEDULE_PATHS, inline_schedule
 SweepLike = SweepConfig | Mapping[str, Any] | str | Path
 
 _MAX_PROBLEMS_SHOWN = 10
+_UNSEEDED = {"regimes", "csv", "shift_mode", "drift_window"}
+"""The keys of a schedule into which compiling draws nothing."""
 
 
 class Hardware(NamedTuple):
@@ -54,7 +57,16 @@ class Cell:
     paths: RunPaths | None
     """None for a cell that writes nothing."""
     packed: bytes = field(repr=False)
-    """The compiled experiment, as a worker receives it."""
+    packed_first: bytes | None = field(default=None, repr=False)
+    """The variant's first experiment, if this one's schedule is kept there alone."""
+
+    def experiment(self) -> CompiledExperiment:
+        """A worker must have installed the user's code before it asks."""
+        config: CompiledExperiment = pickle.loads(self.packed)
+        if self.packed_first is None:
+            return config
+        first: CompiledExperiment = pickle.loads(self.packed_first)
+        return first.model_copy(update={name: x for name, x in config if name != "regime"})
 
 
 @dataclass(frozen=True)
@@ -121,9 +133,16 @@ def plan_sweep(
     problems: dict[str, list[str]] = {}
     for number, variant in enumerate(variants):
         try:
-            for experiment in _compile(variant, config.seeds):
-                firsts += [experiment] * (len(firsts) == number)
-                cells.append(_cell(len(cells), number, experiment, directory))
+            firsts.append(compile_experiment(variant.cell(config.seeds[0])))
+            cells.append(first := _cell(len(cells), number, firsts[-1], directory))
+            if len(config.seeds) > 1:
+                rest, shares_schedule = _for_other_seeds(variant, firsts[-1])
+                for other in config.seeds[1:]:
+                    experiment = compile_experiment(rest.cell(other))
+                    cell = _cell(len(cells), number, experiment, directory)
+                    cells.append(
+                        replace(cell, packed_first=first.packed) if shares_schedule else cell
+                    )
         except InputError as error:
             problems.setdefault(str(error), []).append(variant.family)
     if problems:
@@ -151,17 +170,26 @@ def _as_document(sweep: SweepLike) -> Document:
     return Document(thaw(sweep)) if isinstance(sweep, Mapping) else read_sweep(sweep)
 
 
-def _compile(variant: Variant, seeds: Sequence[int]) -> Iterator[CompiledExperiment]:
-    first = compile_experiment(variant.cell(seeds[0]))
-    yield first
-    # A schedule's file is read once for the other seeds: parsing it is most of their cost.
+def _for_other_seeds(variant: Variant, first: CompiledExperiment) -> tuple[Variant, bool]:
+    """The variant with its schedule read, or left out if every seed has the first one's.
+
+    Reading, checking and holding a long schedule would be most of each seed's cost.
+    """
     document = Document(thaw(variant.document.data), variant.document.source.copy())
     compiled = first.to_document()
     for path in SCHEDULE_PATHS:
         if isinstance(compiled.at(path), Mapping):
             inline_schedule(document, path)
-    inlined = replace(variant, document=document)
-    yield from (compile_experiment(inlined.cell(seed)) for seed in seeds[1:])
+    schedule = document.at(SCHEDULE_PATHS[0])
+    is_shared = (
+        first.regime.provider == "scheduled"
+        and isinstance(schedule, Mapping)
+        and schedule.keys() <= _UNSEEDED
+        and all(path[0] != "regime" for path in variant.seed_paths)
+    )
+    if is_shared:
+        document.put(("regime",), Document({}))
+    return replace(variant, document=document), is_shared
 
 
 def _cell(index: int, variant: int, config: CompiledExperiment, directory: Path | None) -> Cell:

@@ -19,7 +19,6 @@ from sealegs.analysis.runs import find_runs
 from sealegs.errors import InputError, RunError, RunStopped, SealegsError, describe_with_place
 from sealegs.records.directory import claimed, read_summary
 from sealegs.sweeps.jobs import Check, Clear, Job, Message, Notice, Outcome, Progress, Setup, Train
-from sealegs.training.compiling import CompiledExperiment
 from sealegs.training.hooks import Hook
 from sealegs.training.programs import ProgramCache, user_code
 from sealegs.training.provenance import code_hashes
@@ -91,7 +90,7 @@ class Worker:
 
     def _check(self, job: Check) -> Outcome:
         try:
-            with Trainer(pickle.loads(job.cell.packed), programs=self._programs) as trainer:
+            with Trainer(job.cell.experiment(), programs=self._programs) as trainer:
                 anneals, code = trainer.backend.anneals, code_hashes(user_code(trainer.stage))
         except InputError as error:
             # A constructor that raises may do so for one seed only, so its cells get their turn.
@@ -104,14 +103,14 @@ class Worker:
             if job.overwrite:
                 read_summary(cell.paths)  # which refuses files that no run wrote
             elif saved := saved_in_directory(cell.paths):
-                config: CompiledExperiment = pickle.loads(cell.packed)
+                config = cell.experiment()
                 saved.check_same(config, anneals=anneals)
                 saved.check_code(code, config, allow=job.allow_code_change)
         return Outcome("finished", code=code)
 
     def _train(self, job: Train) -> RunResult:
         with Trainer(
-            pickle.loads(job.cell.packed),
+            job.cell.experiment(),
             paths=job.cell.paths,
             programs=self._programs,
             hooks=[_Reporter(self._tell, self._stop)],
@@ -135,7 +134,7 @@ def _finished_result(job: Train) -> RunResult | None:
     paths = job.cell.paths
     if job.code is None or paths is None or not (saved := saved_in_directory(paths)):
         return None
-    config: CompiledExperiment = pickle.loads(job.cell.packed)
+    config = job.cell.experiment()
     if not saved.is_finished(config):
         return None
     saved.check_same(config, anneals=False)
