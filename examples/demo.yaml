@@ -19,6 +19,8 @@ families:
     algorithm: {name: ppo, params: {<<: *tuning, methods: [freeze]}}
   restarted: # is told of each shift, and starts again
     algorithm: {name: ppo, params: {<<: *tuning, methods: [reset]}}
+  ppo_lcm: # is told nothing, and infers which world it is in
+    algorithm: {name: ppo_lcm, params: *tuning}
 
 seeds: [0, 1, 2, 3]
 output_dir: runs/demo
