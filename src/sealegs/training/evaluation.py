@@ -18,14 +18,15 @@ from sealegs.training.stage import Stage
 
 DEFAULT_EPISODES = 10
 DEFAULT_STEPS = 2000
-_WINDOW_STEPS = 250
+_WINDOW_TICKS = 50
+_BLOCK_WINDOWS = 20
 
 
 class Frozen(Backend):
     """Acts with given parameters, and learns nothing: not even its normaliser moves."""
 
     def __init__(self, task: Task, policy: Policy, params: Tree, *, samples: bool, seed: int = 0):
-        super().__init__(task)
+        super().__init__(dataclasses.replace(task, actions=policy.actions))
         self.policy, self.seed = policy, seed
         self.grants = frozenset([LABELS] if policy.observations.regimes else [])
         self._params = params
@@ -70,50 +71,66 @@ class Evaluator:
     def score(self, params: Tree, regime: Regime) -> Score:
         """How the policy with `params` does in `regime`."""
         self._pinned.regime = regime
-        engine, settings = self._fresh_engine(params), self._settings
+        engine = self._fresh_engine(params)
         try:
-            if self._by_episodes:
-                seeds = copy_seeds(settings.seed, settings.episodes or DEFAULT_EPISODES)
-                plays = [self._play(engine, seed, settings.max_episode_steps)[0] for seed in seeds]
-                returns = [rewards.sum() for rewards in plays]
-                return Score(float(np.mean(returns)), len(plays), sum(map(len, plays)))
-            length = settings.warmup_steps + (settings.steps or DEFAULT_STEPS)
-            rewards, ended = self._play(engine, settings.seed, length)
-            if len(rewards) < length and engine.ending is not None:
-                raise engine.ending
-            scored = slice(settings.warmup_steps, None)
-            return Score(
-                float(rewards[scored].mean()), int(ended[scored].sum()), len(rewards[scored])
-            )
+            return self._score_episodes(engine) if self._by_episodes else self._score_steps(engine)
         except RunError as error:
             raise RunError(f"while evaluating in {regime.regime_id!r}, at its {error}") from error
         finally:
             engine.close()
 
+    def _score_episodes(self, engine: Engine) -> Score:
+        """Each copy plays one episode from each seed, so short episodes count no more than long."""
+        settings = self._settings
+        episodes = settings.episodes or DEFAULT_EPISODES
+        returns, lengths = [], []
+        for seed in copy_seeds(settings.seed, -(-episodes // settings.num_envs)):
+            rewards, ended = self._play(engine, seed, settings.max_episode_steps)
+            is_first = np.cumsum(ended, 0) - ended == 0
+            returns += list((rewards * is_first).sum(0))
+            lengths += list(is_first.sum(0))
+        return Score(float(np.mean(returns[:episodes])), episodes, int(sum(lengths[:episodes])))
+
+    def _score_steps(self, engine: Engine) -> Score:
+        settings = self._settings
+        ticks = settings.warmup_steps + (settings.steps or DEFAULT_STEPS)
+        rewards, ended = (
+            x[settings.warmup_steps :] for x in self._play(engine, settings.seed, ticks)
+        )
+        return Score(float(rewards.mean()), int(ended.sum()), rewards.size)
+
     def _fresh_engine(self, params: Tree) -> Engine:
         if self._engine is None:
-            task = dataclasses.replace(self._stage.task, window_steps=_WINDOW_STEPS, num_envs=1)
+            copies = self._settings.num_envs
+            window = _WINDOW_TICKS * copies
+            task = dataclasses.replace(self._stage.task, window_steps=window, num_envs=copies)
             frozen = Frozen(task, self._policy, params, samples=self._settings.actions == "sampled")
             self._engine = self._stage.engine(
                 frozen,
                 programs=self._programs,
                 pinned=self._pinned,
-                auto_reset=task.episodic and not self._by_episodes,
-                block_steps=8 * _WINDOW_STEPS,
+                # A lone copy stops at the end of its episode. Several must go on for each other.
+                auto_reset=task.episodic and (copies > 1 or not self._by_episodes),
+                block_steps=_BLOCK_WINDOWS * window,
             )
         self._engine.renew_world()
         self._engine.learner = Learner(policy=params)
         return self._engine
 
-    def _play(self, engine: Engine, seed: int, steps: int) -> tuple[Array, Array]:
-        """The reward of each step from a seeded start, and whether it ended an episode."""
+    def _play(self, engine: Engine, seed: int, ticks: int) -> tuple[Array, Array]:
+        """`[ticks, copies]` rewards from a seeded start, and whether each step ended an episode."""
         engine.step, engine.ending, engine.backend.seed = 0, None, seed
         engine.begin(seed)
-        rewards, ended = [], []
-        while engine.step < steps and engine.ending is None:
-            stretch = engine.advance(steps)
+        task, rewards, ended = engine.task, [], []
+        last, is_done = ticks * task.num_envs, np.zeros(task.num_envs, bool)
+        while engine.step < last and not (self._by_episodes and is_done.all()):
+            is_racing = self._by_episodes and task.num_envs > 1
+            stretch = engine.advance(
+                min(last, engine.step + task.window_steps) if is_racing else last
+            )
             if stretch.failure is not None:
                 raise stretch.failure
-            rewards.append(stretch.steps.reward.ravel())
-            ended.append((stretch.steps.terminated | stretch.steps.truncated).ravel())
+            rewards.append(stretch.steps.reward)
+            ended.append(stretch.steps.terminated | stretch.steps.truncated)
+            is_done |= ended[-1].any(0)
         return np.concatenate(rewards, dtype=np.float64), np.concatenate(ended)

@@ -57,3 +57,5 @@ class EvaluationHook(Hook):
         rows = [{**when, "regime_id": name, **score._asdict()} for name, score in scores.items()]
         frame = pl.DataFrame(rows, schema_overrides={"trained_on": pl.String})
         trainer.recorder.files["evaluations"].append(frame)
+        for hook in trainer.hooks:
+            hook.on_evaluations(trainer, frame)
