@@ -20,6 +20,8 @@ def built_in(registry):
 
 
 def params(kind, name):
+    if name == "bundle":
+        return {"path": str(Path(__file__).parents[1] / "fixtures/v1/bundle"), "actions": "sampled"}
     file = Path(__file__).parent / "kill_params" / f"{kind}.{name}.yaml"
     return read_document(file).data if file.exists() else {}
 
@@ -40,6 +42,8 @@ WORLDS = {
 UNFIT = {
     ("discrete_hill_climbing", "bipedal"),
     ("dqn", "bipedal"),
+    ("bundle", "cartpole"),
+    ("bundle", "bipedal"),
     *(("heuristic", world) for world in WORLDS if world != "operations"),
 }
 

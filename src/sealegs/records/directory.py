@@ -15,6 +15,8 @@ from sealegs.errors import InputError
 from sealegs.records.layout import FORMAT_VERSION, RunPaths
 from sealegs.records.reading import read_json
 
+_READABLE_CHARACTERS = 100_000
+
 SavedAs = tuple[Mapping[str, Any], Mapping[str, Any]]
 """The names that total_config.py and formatted_total_config.py define, with their values."""
 
@@ -91,7 +93,11 @@ def write_configuration(
 
 
 def write_json(path: Path, data: Mapping[str, Any]) -> None:
-    write_text(path, json.dumps(writable(data), indent=2, ensure_ascii=False) + "\n")
+    plain = writable(data)
+    text = json.dumps(plain, ensure_ascii=False)
+    if len(text) < _READABLE_CHARACTERS:  # indenting is ten times slower, and only people need it
+        text = json.dumps(plain, indent=2, ensure_ascii=False)
+    write_text(path, text + "\n")
 
 
 def write_text(path: Path, text: str) -> None:

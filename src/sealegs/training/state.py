@@ -1,15 +1,17 @@
 """Everything that changes in a run, as one value. Its parts are a checkpoint's components."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sealegs.algorithms.backend import Learner
 from sealegs.checkpoint import Checkpoint
-from sealegs.config.plain_data import as_json_data
+from sealegs.config.plain_data import as_json_data, writable
 from sealegs.envs.history import WorldLost
 from sealegs.envs.seeds import copy_seeds
 from sealegs.errors import InputError
 from sealegs.policies.recipes import recipe_of
+from sealegs.policies.spaces import variant_layouts
 from sealegs.training.compiling import CompiledExperiment
 from sealegs.training.engine import Engine
 from sealegs.training.hooks import Hook
@@ -44,6 +46,7 @@ class RunState:
     ) -> None:
         self.config, self.code, self.engine, self.recorder = config, code, engine, recorder
         self._hooks = hooks
+        self._written: tuple[CompiledExperiment, str] | None = None
         self.seconds = 0.0
         self.has_begun = False
         self.loaded: dict[str, Mapping[str, Any]] = {}
@@ -76,7 +79,7 @@ class RunState:
         if name == "hooks":
             return {"states": {key: hook.state_dict() for key, hook in self._named_hooks().items()}}
         if name == "experiment":
-            return {"config": as_json_data(self.config.to_dict()), "code": dict(self.code)}
+            return {"config": self._config_text(), "code": dict(self.code)}
         return {
             "step": engine.step,
             "ended_at": engine.ending and engine.ending.step,
@@ -124,6 +127,12 @@ class RunState:
         self.has_begun = True
         return lost
 
+    def _config_text(self) -> str:
+        """As JSON, made once: a long schedule would otherwise be most of every save."""
+        if self._written is None or self._written[0] is not self.config:
+            self._written = self.config, json.dumps(writable(self.config.to_dict()))
+        return self._written[1]
+
     def _named_hooks(self) -> dict[str, Hook]:
         """By class, so that adding a progress bar to a resumed run disturbs no other hook."""
         named: dict[str, Hook] = {}
@@ -142,7 +151,11 @@ def describe_spaces(engine: Engine) -> dict[str, Any]:
 
 def describe_policy(engine: Engine) -> dict[str, Any]:
     """Everything but the arrays that it takes to act, so that exporting builds no environment."""
-    return describe_spaces(engine) | {"policy": as_json_data(recipe_of(engine.backend.policy))}
+    recipes = {
+        "policy": recipe_of(engine.backend.policy),
+        "variants": variant_layouts(engine.task.env),
+    }
+    return describe_spaces(engine) | dict(as_json_data(recipes))
 
 
 def read_part(path: Any, name: str) -> Mapping[str, Any]:

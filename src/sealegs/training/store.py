@@ -1,5 +1,6 @@
 """Where a run is kept, and whether what is already there is the same run."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -73,7 +74,7 @@ class SavedRun:
 
 
 def saved_in_checkpoint(path: Path, part: Mapping[str, Any]) -> SavedRun:
-    return SavedRun(path, part["config"], part["code"])
+    return SavedRun(path, json.loads(part["config"]), part["code"])
 
 
 def saved_in_directory(paths: RunPaths) -> SavedRun | None:
