@@ -1,4 +1,4 @@
-"""Running a command in this process, which costs no start-up. Its errors are raised, not printed."""
+"""Running a command in this process. Its errors are raised, not printed."""
 
 from typer.testing import CliRunner
 

@@ -60,10 +60,13 @@ class Everything(gymnasium.Env):
 
     def step(self, action):
         assert action in self.action_space
+        if self._masks:
+            firsts = np.arange(np.size(action)) * 2
+            assert self._shown["action_mask"][firsts + action - self.action_space.start].all()
         return self._show(), 0.0, False, False, {}
 
     def _show(self):
-        shown = self.observation_space.sample()
+        shown = self._shown = self.observation_space.sample()
         if self._masks:
             shown["action_mask"][[1, 2]] |= 1 - shown["action_mask"][[0, 3]]
         return shown

@@ -84,8 +84,8 @@ class TrainedPolicy:
         assert self._last is not None
         if reward is None or not math.isfinite(reward):
             raise InputError(
-                f"this policy infers the regime from rewards, and reward is {reward}. Pass what the "
-                "last action earned, or between episodes call end_episode() or reset()"
+                f"this policy infers the regime from rewards, and reward is {reward}. Pass what "
+                "the last action earned, or between episodes call end_episode() or reset()"
             )
         before, action, regime = self._last
         after = self._encode(observation, regime)

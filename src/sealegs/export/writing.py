@@ -1,4 +1,4 @@
-"""Making a bundle from a run. A checkpoint holds all that it takes, so no code of the run's runs."""
+"""Making a bundle from a run. Its checkpoint holds all that it takes, so no user's code runs."""
 
 import hashlib
 import importlib.metadata
@@ -96,7 +96,7 @@ def _history(checkpoint: Path) -> dict[str, Any]:
         read_part(checkpoint, "experiment"),
         read_part(checkpoint, "progress")["step"],
     )
-    config = experiment["config"]
+    config = json.loads(experiment["config"])
     if step < (total := config["rollout"]["total_steps"]):
         _log.warning("This is the policy at step %s of %s.", f"{step:,}", f"{total:,}")
     # A bundle travels, so it names no path and none of the environment's arguments.

@@ -25,7 +25,7 @@ class Graph:
     def __init__(self, batch: Any) -> None:
         self._batch, self._numbers = batch, itertools.count()
         self._proto = onnx.GraphProto(name="policy")
-        self._constants: dict[tuple[Any, ...], str] = {}
+        self._names: dict[tuple[Any, ...], str] = {}
 
     def input(self, name: str, dtype: Any, shape: Sequence[int]) -> str:
         self._proto.input.append(_declared(name, dtype, shape))
@@ -37,10 +37,12 @@ class Graph:
         self._proto.output.append(_declared(name, dtype, shape))
 
     def add(self, operator: str, *operands: Operand, **attributes: Any) -> str:
-        """Add a node, and return the name of its result."""
-        name, inputs = f"{operator}:{next(self._numbers)}", list(map(self._name, operands))
-        self._proto.node.append(helper.make_node(operator, inputs, [name], **attributes))
-        return name
+        """Add a node, unless there is one like it, and return the name of its result."""
+        inputs = list(map(self._name, operands))
+        if (key := (operator, *inputs, repr(attributes))) not in self._names:
+            self._names[key] = name = f"{operator}:{next(self._numbers)}"
+            self._proto.node.append(helper.make_node(operator, inputs, [name], **attributes))
+        return self._names[key]
 
     def cast(self, value: Operand, dtype: Any) -> str:
         return self.add("Cast", value, to=element_type(dtype))
@@ -77,10 +79,10 @@ class Graph:
             return operand
         array = np.asarray(operand)
         key = array.dtype, array.shape, array.tobytes()
-        if key not in self._constants:
-            self._constants[key] = name = f"constant:{len(self._constants)}"
+        if key not in self._names:
+            self._names[key] = name = f"constant:{next(self._numbers)}"
             self._proto.initializer.append(numpy_helper.from_array(array, name))
-        return self._constants[key]
+        return self._names[key]
 
 
 def integers(values: Any) -> Operand:

@@ -16,6 +16,7 @@ from sealegs.export.onnx.primitives import RULES, Rule, Unsupported
 from sealegs.export.onnx.step import Step
 from sealegs.export.onnx.tracing import translate
 from sealegs.policies.bridges.network import UserNetwork
+from sealegs.policies.context_policy import ContextPolicy
 from sealegs.policies.network_policy import NetworkPolicy
 from sealegs.policies.policy import Policy
 
@@ -32,7 +33,7 @@ def onnx_model(policy: Policy, params: Tree) -> bytes:
         what = "is plain Python" if policy.host_only else "has no greedy action"
         raise InputError(f"this policy {what}, so it has no ONNX form. {_WITHOUT}")
     try:
-        traceable, rules = _traceable(policy, params)
+        traceable, rules = _traceable(policy)
         model = _build(Step(traceable, jax.device_put(params)), rules)
     except Unsupported as error:
         raise InputError(f"the network uses {error}, which ONNX export lacks. {_WITHOUT}") from None
@@ -40,18 +41,20 @@ def onnx_model(policy: Policy, params: Tree) -> bytes:
     return model
 
 
-def _traceable(policy: Policy, params: Tree) -> tuple[Policy, dict[str, Rule]]:
+def _traceable(policy: Policy) -> tuple[Policy, dict[str, Rule]]:
+    """The same policy, in a form that has no loop, indexing or callback."""
+    traceable: Any = copy.copy(policy)
+    if isinstance(policy, ContextPolicy):
+        traceable.runs_every_expert = True
+        traceable.expert, rules = _traceable(policy.expert)
+        return traceable, rules
     network = policy.network if isinstance(policy, NetworkPolicy) else None
     if not (isinstance(network, UserNetwork) and network.runs_on_numpy):
         return policy, RULES
     from sealegs.export.onnx.torch_module import Placeholder
 
-    traceable: Any = copy.copy(policy)
     traceable.network = Placeholder(network, policy.actions.outputs)
-    return traceable, {
-        **RULES,
-        "ffi_call": traceable.network.rule(network.bridge, params["weights"]),
-    }
+    return traceable, {**RULES, "ffi_call": traceable.network.rule}
 
 
 def _build(step: Step, rules: dict[str, Rule]) -> bytes:

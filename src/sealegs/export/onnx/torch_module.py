@@ -1,18 +1,19 @@
-"""A PyTorch module inside the traced policy. JAX cannot see into it, so PyTorch exports that part."""
+"""A PyTorch module inside the traced policy. JAX cannot see into it, so PyTorch exports it."""
 
 import io
 import warnings
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import onnx
 import torch
 
 from sealegs.arrays import Array, Namespace, Tree
 from sealegs.errors import describe
-from sealegs.export.onnx.graph import OPSET
-from sealegs.export.onnx.primitives import Rule, Unsupported
+from sealegs.export.onnx.graph import OPSET, Graph
+from sealegs.export.onnx.primitives import Unsupported
 from sealegs.policies.bridges.network import UserNetwork
 from sealegs.policies.bridges.torch_module import TorchBridge
 
@@ -21,24 +22,33 @@ class Placeholder:
     """Stands where the network did, and leaves a call in the trace that `rule` fills in."""
 
     def __init__(self, network: UserNetwork, outputs: int) -> None:
-        self._network, self._result = network, jax.ShapeDtypeStruct((outputs,), np.float32)
+        assert isinstance(network.bridge, TorchBridge)
+        self._network, self._bridge = network, network.bridge
+        self._result = jax.ShapeDtypeStruct((outputs,), np.float32)
+        self._spliced: dict[tuple[str, bytes], str] = {}
 
-    def unpack_actor(self, weights: Tree) -> None:
-        return None
+    def unpack_actor(self, weights: Tree) -> Array:
+        return self._bridge.flatten(jnp, weights["module"])
 
-    def run_actor(self, xp: Namespace, unpacked: None, x: Array) -> Array:
-        call: Any = jax.ffi.ffi_call("torch_module", self._result, vmap_method="broadcast_all")
-        return call(self._network.shaped(x)[0])[None]
+    def run_actor(self, xp: Namespace, vector: Array, x: Array) -> Array:
+        call: Any = jax.ffi.ffi_call("torch_module", self._result, vmap_method="expand_dims")
+        return call(self._network.shaped(x)[0], vector)[None]
 
-    def rule(self, bridge: TorchBridge, weights: Tree) -> Rule:
+    def rule(self, graph: Graph, equation: Any, x: str, vector: Array) -> str:
+        weights = np.ravel(vector)
+        if (key := (x, weights.tobytes())) not in self._spliced:
+            self._bridge.load(weights)
+            self._spliced[key] = graph.splice(self._export(), x)
+        return self._spliced[key]
+
+    def _export(self) -> onnx.ModelProto:
         example = self._network.shaped(np.zeros((2, self._network.inputs), np.float32))
-        bridge.sample(weights["module"], example)  # which loads the weights into the module
         file = io.BytesIO()
         try:
             # The newer exporter would need onnxscript, and takes seconds to start.
             with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
                 torch.onnx.export(
-                    _Actor(bridge.module).eval(),
+                    _Actor(self._bridge.module).eval(),
                     (torch.tensor(example),),
                     file,  # type: ignore[arg-type]
                     input_names=["x"],
@@ -50,8 +60,7 @@ class Placeholder:
             raise Unsupported(
                 f"something that PyTorch cannot export ({describe(error)})"
             ) from error
-        model = onnx.load_from_string(file.getvalue())
-        return lambda graph, equation, x: graph.splice(model, x)
+        return onnx.load_from_string(file.getvalue())
 
 
 class _Actor(torch.nn.Module):

@@ -51,12 +51,12 @@ class TorchBridge(Bridge):
     def apply(self, xp: Namespace, weights: Weights, x: Array) -> Any:
         if xp is np:
             return self.sample(weights, x)
-        return self._jax_function(self._flatten(xp, weights), x)
+        return self._jax_function(self.flatten(xp, weights), x)
 
     def sample(self, weights: Weights, x: Array) -> Any:
         with self._turn:
             if weights is not self._loaded:  # the same mapping serves a whole window
-                self._vector[:], self._loaded = self._flatten(np, weights), weights
+                self._vector[:], self._loaded = self.flatten(np, weights), weights
             return self._forward(x)
 
     def load(self, vector: Array) -> None:
@@ -100,7 +100,7 @@ class TorchBridge(Bridge):
                 yield f"{name} {BATCH_STATISTICS}. Use LayerNorm"
 
     def is_differentiable(self, weights: Weights) -> bool:
-        self.load(self._flatten(np, weights))
+        self.load(self.flatten(np, weights))
         with torch.enable_grad():
             results = self.module(torch.tensor(self._example))
         return bool((results if isinstance(results, torch.Tensor) else results[0]).requires_grad)
@@ -113,7 +113,8 @@ class TorchBridge(Bridge):
                 module(torch.tensor(self._example))
         return module
 
-    def _flatten(self, xp: Namespace, weights: Weights) -> Array:
+    def flatten(self, xp: Namespace, weights: Weights) -> Array:
+        """The weights as the one vector that `load` takes."""
         return xp.concatenate([weights[name].ravel() for name in self._names])
 
     def _forward(self, x: Array) -> Any:
