@@ -75,4 +75,5 @@ def as_written(column: pl.Series) -> NDArray[np.float64]:
 def _flag(rows: pl.DataFrame, name: str) -> NDArray[np.bool_]:
     if name not in rows.columns:
         return np.zeros(len(rows), bool)
-    return rows[name].cast(pl.Boolean).fill_null(False).to_numpy()
+    column = rows[name].cast(pl.Boolean)
+    return (column.fill_null(False) if column.has_nulls() else column).to_numpy()

@@ -18,6 +18,12 @@ BLOCK_STEPS = 16_384
 BLOCK_FLOATS = 2**22
 """Bounds on a block of windows. Random draws depend on them, so changing one changes every run."""
 
+COMPILER_OPTIONS = {
+    "xla_cpu_prefer_vector_width": 512,
+    # The default schedule hands kernels of a microsecond to another thread, which costs a quarter.
+    "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
+}
+
 Programs = dict[str, Callable[..., Any]]
 """Compiled functions by role, which runs that differ only in their seeds can share."""
 
@@ -124,5 +130,7 @@ class Engine(ABC):
 
     def _program(self, role: str, function: Callable[..., Any], **options: Any) -> Any:
         if role not in self.rig.programs:
-            self.rig.programs[role] = jax.jit(function, **options)
+            self.rig.programs[role] = jax.jit(
+                function, compiler_options=COMPILER_OPTIONS, **options
+            )
         return self.rig.programs[role]

@@ -25,7 +25,7 @@ class Packer:
     """
 
     def __init__(self, example: Tree) -> None:
-        leaves, self._structure = jax.tree.flatten(example)
+        leaves, self.structure = jax.tree.flatten(example)
         groups: dict[Any, list[int]] = {}
         for index, leaf in enumerate(leaves):
             is_alone = is_key(leaf) or leaf.size >= _LARGE
@@ -37,11 +37,18 @@ class Packer:
             for index, (start, stop) in zip(group, ends, strict=True):
                 span = slice(start, stop) if len(group) > 1 else None
                 self._places[index] = number, span, leaves[index].shape
+        self._identity = repr((self.structure, self._places))
 
-    def pack(self, xp: Namespace, tree: Tree) -> list[Array]:
-        leaves = jax.tree.leaves(tree)
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    def __eq__(self, other: object) -> bool:
+        """Equal packers select the same compiled program."""
+        return isinstance(other, Packer) and self._identity == other._identity
+
+    def pack(self, xp: Namespace, leaves: Sequence[Array]) -> list[Array]:
         return [
-            xp.concatenate([xp.ravel(leaves[i]) for i in group]) if group[1:] else leaves[group[0]]
+            xp.concatenate([leaves[i].ravel() for i in group]) if group[1:] else leaves[group[0]]
             for group in self._groups
         ]
 
@@ -50,7 +57,7 @@ class Packer:
             packed[number] if span is None else packed[number][span].reshape(shape)
             for number, span, shape in self._places
         ]
-        return jax.tree.unflatten(self._structure, leaves)
+        return jax.tree.unflatten(self.structure, leaves)
 
 
 class HostLearner:
@@ -58,12 +65,14 @@ class HostLearner:
 
     def __init__(self, backend: Backend, learner: Learner, program: Callable[..., Any]) -> None:
         self._packers = Packer(learner.policy), Packer((learner.optimizer, learner.loss))
-        self._update = program("update", partial(_update, backend, self._packers), donate_argnums=2)
+        update = partial(_update, backend, self._packers)
+        self._update = program("update", update, static_argnums=0, donate_argnums=3)
+        self._inputs: Packer | None = None
         self.put(learner)
 
     def put(self, learner: Learner) -> None:
-        self._policy = self._packers[0].pack(np, learner.policy)
-        self._rest = self._packers[1].pack(np, (learner.optimizer, learner.loss))
+        self._policy = self._packers[0].pack(np, jax.tree.leaves(learner.policy))
+        self._rest = self._packers[1].pack(np, jax.tree.leaves((learner.optimizer, learner.loss)))
         self._buffer = learner.replay_buffer
 
     def get(self) -> Learner:
@@ -75,9 +84,13 @@ class HostLearner:
         return self._packers[0].unpack(list(map(on_host, self._policy)))
 
     def learn(self, window: Window, drawn: Tree) -> Measures:
+        leaves, structure = jax.tree.flatten((window, drawn))
+        # A window gains masks when the environment first publishes one.
+        if self._inputs is None or self._inputs.structure != structure:
+            self._inputs = Packer((window, drawn))
         measures: Measures
         self._policy, self._rest, self._buffer, measures = self._update(
-            self._policy, self._rest, self._buffer, window, drawn
+            self._inputs, self._policy, self._rest, self._buffer, self._inputs.pack(np, leaves)
         )
         return measures
 
@@ -85,14 +98,15 @@ class HostLearner:
 def _update(
     backend: Backend,
     packers: tuple[Packer, Packer],
+    inputs: Packer,
     policy: Sequence[Array],
     rest: Sequence[Array],
     buffer: Tree,
-    window: Window,
-    drawn: Tree,
+    given: Sequence[Array],
 ) -> Tree:
     optimizer, loss = packers[1].unpack(rest)
     learner = Learner(packers[0].unpack(policy), optimizer, loss, buffer)
-    learner, measures = learn(backend, learner, window, drawn)
-    rest = packers[1].pack(jnp, (learner.optimizer, learner.loss))
-    return packers[0].pack(jnp, learner.policy), rest, learner.replay_buffer, measures
+    learner, measures = learn(backend, learner, *inputs.unpack(given))
+    policy = packers[0].pack(jnp, jax.tree.leaves(learner.policy))
+    rest = packers[1].pack(jnp, jax.tree.leaves((learner.optimizer, learner.loss)))
+    return policy, rest, learner.replay_buffer, measures

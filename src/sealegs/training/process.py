@@ -6,10 +6,8 @@ The command and sweep workers call this. The library never does: its host's JAX 
 import os
 from pathlib import Path
 
-XLA_FLAGS = {
-    "--xla_backend_extra_options": "xla_cpu_small_while_loop_byte_threshold=65536",
-    "--xla_cpu_prefer_vector_width": "512",
-}
+SMALL_LOOPS = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=65536"
+"""Compiles a loop over small arrays to one kernel. No single program can ask for this."""
 _CACHE_BYTES = 2**29
 
 
@@ -17,13 +15,13 @@ def prepare_process(threads: int = 1, device: str | None = None) -> None:
     """Call it before JAX is imported, and again with the device just before training.
 
     It fixes the thread count, on which exact results depend. For speed it compiles small loops to
-    one kernel, uses the widest vectors, dispatches synchronously, and keeps compiled programs.
+    one kernel, dispatches synchronously, and keeps compiled programs.
     """
     environ = os.environ
     environ["PJRT_NPROC"] = str(threads)
     flags = environ.get("XLA_FLAGS", "")
-    added = [f"{flag}={value}" for flag, value in XLA_FLAGS.items() if flag not in flags]
-    environ["XLA_FLAGS"] = " ".join([flags, *added]).strip()
+    if SMALL_LOOPS.partition("=")[0] not in flags:
+        environ["XLA_FLAGS"] = f"{flags} {SMALL_LOOPS}".strip()
     cache = Path(environ.get("XDG_CACHE_HOME") or Path("~/.cache").expanduser()) / "sealegs" / "jax"
     defaults = {
         "JAX_COMPILATION_CACHE_DIR": str(cache),
