@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from sealegs.cli.options import Assignments, Plugins
 from sealegs.errors import InputError
 
 app = typer.Typer()
@@ -20,14 +21,8 @@ def run(
     matrix: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A sweep of experiments.")
     ] = None,
-    assignments: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="a.b=VALUE", help="Change one setting. Repeatable."),
-    ] = None,
-    plugins: Annotated[
-        list[str] | None,
-        typer.Option("--plugin", metavar="MODULE_OR_FILE", help="Import this first. Repeatable."),
-    ] = None,
+    assignments: Assignments = None,
+    plugins: Plugins = None,
     seed: Annotated[
         int | None, typer.Option(metavar="N", help="Set run.seed, or a sweep's one seed.")
     ] = None,
