@@ -81,13 +81,15 @@ class ContextPolicy(Policy):
 
     def prepare(self, xp: Namespace, params: Tree) -> Prepared:
         models = params["models"]
-        in_use, variance = models["count"] > 0, models["scale"] ** 2
+        in_use = models["count"] > 0
+        variance = in_use[:, None] * models["scale"] ** 2
         shared = variance.sum(0) / xp.maximum(in_use.sum(dtype=xp.float32), 1)
         barred = xp.where(in_use, xp.float32(0), _UNUSED)[None]
+        weight = in_use[:, None, None] * models["weight"]
         found = Filter(
             params["frame"],
-            models["weight"].transpose(1, 0, 2).reshape(models["weight"].shape[1], -1),
-            models["bias"].reshape(1, -1),
+            weight.transpose(1, 0, 2).reshape(weight.shape[1], -1),
+            (in_use[:, None] * models["bias"]).reshape(1, -1),
             (variance / xp.maximum(3 * shared, 1e-30)).reshape(1, -1),
             barred,
             barred - xp.float32(_FAVOUR) * (params["newborn"] > 0),

@@ -1,7 +1,7 @@
 """Telling that the world has changed, from a model's errors (Page, 1954; Hinkley, 1971).
 
-Reward moves as the agent learns, and a prediction's error does not. Each batch of steps gives two
-signals for each outcome: its mean error, watched both ways, and the error's size, watched for rises.
+Reward moves as the agent learns, and a prediction's error far less. A batch of steps gives two
+signals for each outcome: its mean error, watched both ways, and the size, watched for rises.
 """
 
 from typing import NamedTuple, TypedDict
@@ -15,9 +15,11 @@ from sealegs.regimes.detector_settings import DetectorSettings
 
 BATCH_STEPS = 64
 
-_MODEL_BATCHES, _SIGNAL_BATCHES = 256, 64
+_MODEL_BATCHES, _SIGNAL_BATCHES = 1024, 64
 """How long the model remembers, and the signals' means and deviations."""
 _MOST_DEVIATIONS = 5
+_DOUBT = 10
+"""From this much evidence on, nothing is learnt until it has faded or raised an alarm."""
 _LEAST_DEVIATIONS = np.array([[0.1], [0.12]], np.float32)
 """For the two signals. A change far below these is too small to matter, however sure."""
 
@@ -34,7 +36,7 @@ class Verdict(NamedTuple):
     model: Model
     usual: Usual
     evidence: Array
-    """`[3, outputs]`: that the mean error has risen, that the size has, that the mean has fallen."""
+    """`[3, outputs]`: of a rise in the mean error, a rise in its size, and a fall in the mean."""
     trusted: Array
     """Whether the batch looked like more of the same, and so was learnt from."""
     alarm: Array
@@ -64,7 +66,7 @@ class PageHinkley:
         z = xp.concatenate([z, -z[:1]]).clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
         is_ready = usual["batches"] >= self.warmup_batches
         evidence = is_ready * xp.maximum(evidence + z - self.settings.tolerance, 0)
-        is_calm = (evidence.max() < self.settings.threshold / 2) & (z.max() < _MOST_DEVIATIONS)
+        is_calm = (evidence.max() < _DOUBT) & (z.max() < _MOST_DEVIATIONS)
         trusted = is_calm | ~is_ready
 
         # A young model's errors say nothing of what is usual, so its first few are overwritten.
@@ -105,7 +107,7 @@ class ChangeDetector:
         return Watch(self._transitions.blank_frame(), *self._test.blank())
 
     def step(self, xp: Namespace, watch: Watch, batch: Tree) -> tuple[Watch, Array]:
-        """The next state, and whether there is an alarm. `batch` is what `Transitions.rows` takes."""
+        """The next state, and whether there is an alarm. `batch` is for `Transitions.rows`."""
         frame = self._transitions.framed(xp, watch.frame, batch[0])
         rows = self._transitions.rows(xp, frame, *batch)
         verdict = self._test.judge(xp, *watch[1:], rows, xp.ones(len(rows), bool))

@@ -47,6 +47,10 @@ class EWC(Method):
     def __init__(self, settings: EWCSettings) -> None:
         self.settings = self.trigger = settings
 
+    @property
+    def has_loss(self) -> bool:
+        return self.settings.strength > 0
+
     def attach(self, host: Host) -> None:
         super().attach(host)
         host.require_ppo("ewc")

@@ -99,4 +99,5 @@ class Method:
 
     @property
     def has_loss(self) -> bool:
+        """False at zero strength too, because even adding zero changes how XLA rounds."""
         return type(self).loss is not Method.loss

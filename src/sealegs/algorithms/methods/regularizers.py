@@ -11,6 +11,10 @@ class L2Init(Method):
     def __init__(self, settings: L2InitSettings) -> None:
         self.settings = settings
 
+    @property
+    def has_loss(self) -> bool:
+        return self.settings.strength > 0
+
     def init(self, learnt: Learnt) -> Array:
         return learnt.weights
 
@@ -26,12 +30,12 @@ class WeightDecay(Method):
 
     @property
     def has_loss(self) -> bool:
-        return not self.settings.decoupled
+        return self.settings.strength > 0 and not self.settings.decoupled
 
     def loss(self, weights: Array, state: Tree, update: Update, index: Array) -> Array:
         return self.settings.strength / 2 * (self.host.regularized * weights**2).sum()
 
     def after_step(self, weights: Array, state: Tree, learning_rate: Array) -> Array:
-        if not self.settings.decoupled:
+        if not (self.settings.decoupled and self.settings.strength):
             return weights
         return weights - learning_rate * self.settings.strength * self.host.regularized * weights

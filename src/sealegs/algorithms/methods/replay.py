@@ -38,6 +38,10 @@ class Replay(Method):
     def __init__(self, settings: ReplaySettings) -> None:
         self.settings = settings
 
+    @property
+    def has_loss(self) -> bool:
+        return self.settings.policy_cloning + self.settings.value_cloning > 0
+
     def attach(self, host: Host) -> None:
         super().attach(host)
         settings, actions = self.settings, host.policy.actions
@@ -62,6 +66,8 @@ class Replay(Method):
         return Drawn(slots, rng.integers(held, size=(block.windows, *self._shape), dtype=np.int32))
 
     def remember(self, update: Update) -> Array:
+        if not self.has_loss:
+            return update.memory
         steps, before, (mean, deviation) = update.steps, update.before, update.value_scale
         inputs, weights = self.host.inputs(before, steps.observation), before.weights
         distribution, output = self.host.policy.evaluate(

@@ -15,6 +15,8 @@ from sealegs.regimes.page_hinkley import BATCH_STEPS, PageHinkley, Usual
 
 _PARAMS = ("frame", "models", "newborn")
 
+_LONG_IDLE_BATCHES = 32
+
 
 class Register(NamedTuple):
     """What learning the contexts needs, and acting does not."""
@@ -23,7 +25,7 @@ class Register(NamedTuple):
     idle: Array
     """For each context: the batches since it was last in force."""
     evidence: Array
-    """There is one tally, so that flitting between ill-fitting contexts still ends in an alarm."""
+    """One tally for all, so that flitting between ill-fitting contexts still ends in an alarm."""
     trusted: Array
     held: Held
 
@@ -74,11 +76,20 @@ class Contexts:
         frame = self._policy.transitions.framed(jnp, params["frame"], steps[0])
         rows = self._policy.transitions.rows(jnp, frame, *steps)
         model, usual = taken((params["models"], register.usual), context)
-        verdict = self._test.judge(jnp, model, usual, register.evidence, rows, contexts == context)
+        # A context that comes back gets a fresh hearing. One that flits in and out does not.
+        is_idle = register.idle > _LONG_IDLE_BATCHES
+        evidence = jnp.where(is_idle[context], 0, register.evidence)
+        verdict = self._test.judge(jnp, model, usual, evidence, rows, contexts == context)
 
+        # One that was soon abandoned came of a false alarm. Its vague model would fit anything.
+        models = put(params["models"], context, verdict.model)
+        is_stray = is_idle & (register.usual["batches"] < 2 * self._test.warmup_batches)
         params = {
             "frame": frame,
-            "models": put(params["models"], context, verdict.model),
+            "models": {
+                **models,
+                "count": jnp.where(is_stray.at[context].set(False), 0, models["count"]),
+            },
             "newborn": jnp.maximum(params["newborn"] - 1, 0),
         }
         register = register._replace(

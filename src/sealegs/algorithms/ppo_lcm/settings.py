@@ -5,9 +5,16 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from sealegs.algorithms.ppo.settings import PPOSettings
-from sealegs.config.settings import Count, Share
+from sealegs.config.settings import Count, Positive, Share
 from sealegs.errors import SettingError
 from sealegs.regimes.detector_settings import DetectorSettings
+
+
+class NoveltySettings(DetectorSettings):
+    """The test that founds a context when none fits. Its steps are those of each copy."""
+
+    threshold: Positive = 32.0
+    """The evidence that founds a context. A known one needs time to be recognised first."""
 
 
 class PPOLCMSettings(PPOSettings):
@@ -17,8 +24,8 @@ class PPOLCMSettings(PPOSettings):
     """How many contexts it can hold. With no room left, the longest unused gives way."""
     inherited_share: Share = 0.5
     """A new context's weights lie this far from the untrained ones toward its predecessor's."""
-    novelty: DetectorSettings = Field(default_factory=DetectorSettings)
-    """The test that founds a context when none fits. Its steps are those of each copy."""
+    novelty: NoveltySettings = Field(default_factory=NoveltySettings)
+    """The test that founds a context when none fits."""
 
     @model_validator(mode="after")
     def _is_told_nothing(self) -> Self:
