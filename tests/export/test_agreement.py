@@ -58,7 +58,7 @@ def test_a_fresh_process_with_numpy_alone_picks_the_live_actions(tmp_path, repos
             {"actions": "multi"},
             ppo(shared_sizes=[5], activation="relu", layer_norm=True),
         ),
-        ("worlds:Switchboard", {}, {"name": "dqn", "params": {"activation": "tanh"}}),
+        ("Taxi-v4", {}, {"name": "dqn", "params": {"hidden_sizes": [8]}}),
         ("worlds:Switchboard", {}, {"name": "discrete_hill_climbing"}),
         ("sealegs/Inbound-v0", {}, {"name": "heuristic"}),
         ("CartPole-v1", {}, ppo("torch_networks:ActorCritic")),
@@ -113,7 +113,7 @@ def test_a_policy_that_was_told_the_regime_needs_it(tmp_path):
     _, bundle = exported(document, tmp_path, onnx=True)
     policy = load_bundle(bundle)
     assert [policy.act([1.0], regime=name) for name in "ab"] == [1, 0]
-    with pytest.raises(InputError, match="told the regime in training.*a, b"):
+    with pytest.raises(InputError, match=r"told the regime in training.*a, b"):
         policy.act([1.0])
     given = {"observation": np.ones((2, 1), "f4"), "mask": np.ones((2, 2), bool), "regime": [0, 1]}
     assert onnx_session(bundle).run(["action"], given)[0].tolist() == [1, 0]
@@ -147,5 +147,5 @@ def test_a_lifetime_of_variants_acts_in_each_ones_own_spaces(tmp_path, small, la
     np.testing.assert_allclose(found, expected, atol=1e-5)
     assert all(action in own.action_space for action in found)
     policy.variant = None
-    with pytest.raises(InputError, match="variant is None. Choose from: large, small"):
+    with pytest.raises(InputError, match=r"variant is None\. Choose from: large, small"):
         policy.act(raw[0])

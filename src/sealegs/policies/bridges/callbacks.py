@@ -13,25 +13,30 @@ from sealegs.arrays import Array, Tree
 
 
 def as_jax_function(
-    forward: Callable[[Array, Array], Tree], backward: Callable[..., Sequence[Array]], example: Tree
+    forward: Callable[[Array, Array], Tree],
+    record: Callable[[Array, Array], Tree],
+    backward: Callable[..., Sequence[Array]],
+    example: Tree,
 ) -> Callable[[Array, Array], Tree]:
     """`forward(vector, x)` gives one or more arrays like `example`, with a row for each of `x`.
 
+    `record` does the same, and is called in its place when a gradient is to follow.
     `backward(vector, x, cotangents, for_input=)` gives the gradient for `vector`, and then for `x`.
     """
     samples, structure = jax.tree.flatten(example)
 
+    def through(callback: Callable[[Array, Array], Tree], vector: Array, x: Array) -> list[Array]:
+        shapes = [(x.shape[0], *sample.shape[1:]) for sample in samples]
+        return _call(lambda *given: structure.flatten_up_to(callback(*given)), shapes, vector, x)
+
     @jax.custom_vjp
     def function(vector: Array, x: Array) -> list[Array]:
-        shapes = [(x.shape[0], *sample.shape[1:]) for sample in samples]
-        return _call(
-            lambda *arguments: structure.flatten_up_to(forward(*arguments)), shapes, vector, x
-        )
+        return through(forward, vector, x)
 
     def on_the_way_in(vector: Any, x: Any) -> tuple[list[Array], Tree]:
         # The residuals' structure is static, so it can say whether x needs a gradient.
         for_input = () if x.perturbed else None
-        return function(vector.value, x.value), (vector.value, x.value, for_input)
+        return through(record, vector.value, x.value), (vector.value, x.value, for_input)
 
     def on_the_way_back(residuals: Tree, cotangents: list[Array]) -> tuple[Array, Array | None]:
         vector, x, for_input = *residuals[:2], residuals[2] is not None

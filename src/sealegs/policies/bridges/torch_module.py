@@ -42,6 +42,10 @@ class TorchBridge(Bridge):
             parameter.data = piece.view_as(parameter)
         self._vector = vector.numpy()
         self._loaded: Weights | None = None
+        self._recorded: tuple[bytes, Any] | None = None
+        """The input and results of the last call of `record`, while its weights are loaded."""
+        self._row = _tensor(example[:1])
+        self._row_view = self._row.numpy()
         self._turn = _Turn()
 
     def weights(self, seed: int) -> Weights:
@@ -56,36 +60,46 @@ class TorchBridge(Bridge):
     def sample(self, weights: Weights, x: Array) -> Any:
         with self._turn:
             if weights is not self._loaded:  # the same mapping serves a whole window
-                self._vector[:], self._loaded = self.flatten(np, weights), weights
+                self.load(self.flatten(np, weights))
+                self._loaded = weights
             return self._forward(x)
 
     def load(self, vector: Array) -> None:
         """Put flattened weights into `module`."""
-        self._vector[:], self._loaded = vector, None
+        self._vector[:], self._loaded, self._recorded = vector, None, None
 
     def forward(self, vector: Array, x: Array) -> Any:
         with self._turn:
             self.load(vector)
             return self._forward(x)
 
+    def record(self, vector: Array, x: Array) -> Any:
+        """`forward`, keeping the graph, because `backward` is likely to come next."""
+        with self._turn, torch.enable_grad():
+            self.load(vector)
+            self._recorded = x.tobytes(), self.module(_tensor(x))
+            return _as_numpy(self._recorded[1])
+
     def backward(
         self, vector: Array, x: Array, cotangents: Sequence[Array], *, for_input: bool
     ) -> list[Array]:
         """The gradient for the flattened weights, and then for `x` if it is wanted.
 
-        The forward pass is run again. Its graph cannot be kept from `forward`, because a loss may
-        call the network several times before it differentiates any of them.
+        A loss may call the network several times before it differentiates any of them. So the
+        recorded graph serves only for the very same weights and input, and otherwise is made again.
         """
         with self._turn, torch.enable_grad():
-            self.load(vector)
-            inputs = torch.tensor(x, requires_grad=for_input)
-            results = self.module(inputs.clone() if for_input else inputs)
+            (seen, results), self._recorded = self._recorded or (None, None), None
+            inputs = [_tensor(x).requires_grad_()] if for_input else []
+            if inputs or seen != x.tobytes() or self._vector.tobytes() != vector.tobytes():
+                self.load(vector)
+                results = self.module(inputs[0].clone() if inputs else _tensor(x))
             results = [results] if isinstance(results, torch.Tensor) else results
             live = [i for i, result in enumerate(results) if result.requires_grad]
             gradients = torch.autograd.grad(
                 [results[i] for i in live],
-                [*self._parameters, *[inputs] * for_input],
-                [torch.tensor(cotangents[i]) for i in live],
+                [*self._parameters, *inputs],
+                [_tensor(cotangents[i]) for i in live],
                 materialize_grads=True,
             )
         count = len(self._parameters)
@@ -118,16 +132,18 @@ class TorchBridge(Bridge):
         return xp.concatenate([weights[name].ravel() for name in self._names])
 
     def _forward(self, x: Array) -> Any:
-        # A copy, because the module may write to its input, and sums can depend on alignment.
         with torch.no_grad():
-            return _as_numpy(self.module(torch.tensor(x)))
+            if len(x) > 1:
+                return _as_numpy(self.module(_tensor(x)))
+            self._row_view[...] = x  # the usual case in acting, where a new tensor costs a layer
+            return _as_numpy(self.module(self._row))
 
     @cached_property
     def _jax_function(self) -> Callable[[Array, Array], Any]:
         from sealegs.policies.bridges.callbacks import as_jax_function
 
         example = self.forward(self._vector, self._example)
-        return as_jax_function(self.forward, self.backward, example)
+        return as_jax_function(self.forward, self.record, self.backward, example)
 
 
 class _Turn:
@@ -156,6 +172,13 @@ class _Turn:
 
 def _trained(module: torch.nn.Module) -> dict[str, torch.nn.Parameter]:
     return {name: x for name, x in module.named_parameters() if x.requires_grad}
+
+
+def _tensor(x: Array) -> torch.Tensor:
+    """A copy, because the module may write to its input, and sums can depend on alignment."""
+    tensor = torch.empty(x.shape, dtype=torch.float32)
+    tensor.numpy()[...] = x
+    return tensor
 
 
 def _as_numpy(result: Any) -> Any:
