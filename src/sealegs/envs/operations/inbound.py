@@ -98,7 +98,7 @@ class Docks(NamedTuple):
 
     @property
     def ready(self) -> Array:
-        """`[service levels, rows]` flags for the docks that could take a lane with no changeover."""
+        """`[service levels, rows]` flags for the docks that can take a lane with no changeover."""
         return self.free & (self.level == _LEVELS[:, None])
 
 
