@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from sealegs.analysis import aggregate as aggregate
     from sealegs.config import ExperimentConfig as ExperimentConfig
     from sealegs.config.sweep import SweepConfig as SweepConfig
+    from sealegs.export.loading import load_bundle as load_bundle
+    from sealegs.export.writing import export_bundle as export_bundle
     from sealegs.sweeps.running import run as run
     from sealegs.training.hooks import Hook as Hook
     from sealegs.training.trainer import PPOTrainer as PPOTrainer
@@ -23,6 +25,8 @@ _HOMES = {
     "SweepConfig": "config.sweep",
     "Trainer": "training.trainer",
     "aggregate": "analysis",
+    "export_bundle": "export.writing",
+    "load_bundle": "export.loading",
     "run": "sweeps.running",
 }
 
