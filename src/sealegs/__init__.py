@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from sealegs.export.loading import load_bundle as load_bundle
     from sealegs.export.writing import export_bundle as export_bundle
     from sealegs.sweeps.running import run as run
+    from sealegs.training.checking import check as check
     from sealegs.training.hooks import Hook as Hook
     from sealegs.training.trainer import PPOTrainer as PPOTrainer
     from sealegs.training.trainer import Trainer as Trainer
@@ -25,6 +26,7 @@ _HOMES = {
     "SweepConfig": "config.sweep",
     "Trainer": "training.trainer",
     "aggregate": "analysis",
+    "check": "training.checking",
     "export_bundle": "export.writing",
     "load_bundle": "export.loading",
     "run": "sweeps.running",

@@ -38,9 +38,10 @@ class _Assassin(sealegs.Hook):
         _die()
 
     def _count(self, event, arguments):
-        self._operations -= event in _FILE_EVENTS
-        if self._operations < 0:
-            _die()
+        if event in _FILE_EVENTS:
+            self._operations -= 1
+            if self._operations < 0:
+                _die()
 
 
 def _attempt(document, plan):
