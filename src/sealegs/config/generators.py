@@ -235,7 +235,7 @@ def check_size(path: tuple[str, ...], regimes: int, axes: int = 1) -> None:
     if regimes > MAX_REGIMES:
         problem = f"{regimes:,} regimes are more than the limit of {MAX_REGIMES:,}"
     elif regimes * axes > MAX_AXIS_VALUES:
-        problem = f"{regimes:,} regimes of {axes:,} axes are more than the limit of {MAX_AXIS_VALUES:,} values"
+        problem = f"{regimes * axes:,} axis values are more than the limit of {MAX_AXIS_VALUES:,}"
     else:
         return
     raise SettingError(path, f"{problem}. Use fewer and longer regimes, with linear_drift between")

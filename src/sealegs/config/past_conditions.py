@@ -103,6 +103,13 @@ class _Table:
             raise InputError(f"{file}: expected a header, and rows of conditions below it")
         start = _header_position(sheet.rows, settings)
         self.header = sheet.rows[start].cells
+        if all(
+            number(name, ".") is not None or number(name, ",") is not None for name in self.header
+        ):
+            line = sheet.rows[start].line
+            raise InputError(
+                f"{file}:{line}: expected a header that names the columns, got numbers"
+            )
         body = [row for row in sheet.rows[start + 1 :] if row.cells != self.header]
         for key, wanted in (("first_row", settings.first_row), ("last_row", settings.last_row)):
             if wanted is not None and wanted > len(body):
@@ -118,11 +125,12 @@ class _Table:
         for row in self.rows:
             if len(row.cells) > len(self.header):
                 raise InputError(
-                    f"{file}:{row.line}: {len(row.cells)} cells under a header of {len(self.header)}. "
-                    f"Name every column, and put quotes around a value with {sheet.separator!r} in it"
+                    f"{file}:{row.line}: {len(row.cells)} cells under a header of "
+                    f"{len(self.header)}. Name every column, and put quotes around a value with "
+                    f"{sheet.separator!r} in it"
                 )
         last = self.rows[-1]
-        if settings.last_row is None and _folded(last.cells[0]).rstrip(":") in _TOTALS:
+        if settings.last_row is None and _folded(_cell(last, 0)).rstrip(":") in _TOTALS:
             raise InputError(
                 f"{file}:{last.line}: {last.cells[0]!r} looks like a row of totals. To leave it "
                 f"out, set last_row: {len(body) - 1}. To use it, set last_row: {len(body)}"

@@ -91,12 +91,9 @@ class ScheduleConfig(DocumentModel):
             )
         if len(supplies) > 1:
             raise SettingError((supplies[1],), f"cannot be combined with {supplies[0]}")
-        for name in (
-            self.generate.axes.keys() & {*RegimeEntry.model_fields} if self.generate else ()
-        ):
-            raise SettingError(
-                ("generate", "axes", name), "is not an axis, and cannot be generated"
-            )
+        for name in self.generate.axes if self.generate else ():
+            if name in RegimeEntry.model_fields:
+                raise SettingError(("generate", "axes", name), "is not an axis, so leave it out")
         return self
 
     @model_validator(mode="after")
@@ -155,9 +152,7 @@ class ScheduleConfig(DocumentModel):
                 order = self.shuffle.order([entry["regime_id"] for entry in entries], seed)
             data["regimes"] = [dict(entries[index]) for index in order]
             places = {at: marks.get(("regimes", index)) for at, index in enumerate(order)}
-            marks = {
-                path: x for path, x in marks.items() if path[0:1] != ("regimes",) or len(path) == 1
-            }
+            marks = {path: x for path, x in marks.items() if "regimes" not in path[:-1]}
             marks |= {("regimes", at): mark for at, mark in places.items() if mark}
         return Document(data, Source(source.directory, marks))
 

@@ -45,25 +45,38 @@ def read_sheet(path: Path) -> Sheet:
     else:
         sample = [line for line in text.split("\n", _SAMPLE_ROWS)[:_SAMPLE_ROWS] if line.strip()]
         separator = max(_SEPARATORS, key=lambda each: _regularity(sample, each))
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        if separator == "," and _is_one_column(sample):
+            separator = ";"
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     rows, line = [], skipped + 1
     try:
         for cells in reader:
             cells = [cell.strip() for cell in cells]
             while cells and not cells[-1]:
                 cells.pop()
-            if cells and not cells[0].startswith("# "):
+            if len(cells) != 1 or not cells[0].startswith("# "):
                 rows.append(Row(line, cells))
             line = skipped + reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{path}:{line}: not valid CSV: {error}. Is a quote left open?") from None
-    return Sheet(separator, rows)
+    filled = [row for row in rows if row.cells]
+    if filled and all(len(row.cells) == 1 for row in filled):
+        # With one column, an empty row is how an empty cell is saved.
+        filled = [row for row in rows if filled[0].line <= row.line <= filled[-1].line]
+    return Sheet(separator, filled)
 
 
 def _regularity(lines: Sequence[str], separator: str) -> int:
-    """How many lines split into the commonest number of cells. A header rules out decimal commas."""
+    """How many lines split into the commonest number of cells. The header outvotes decimals."""
     widths = [re.sub('"[^"]*"', "", line).count(separator) for line in lines]
     return max((widths.count(width) for width in widths if width), default=0)
+
+
+def _is_one_column(lines: Sequence[str]) -> bool:
+    """Whether the commas are all within numbers, under a header that has none."""
+    with_commas = [line.strip() for line in lines if "," in line]
+    is_headed = bool(with_commas) and "," not in lines[0]
+    return is_headed and all(number(line, ",") is not None for line in with_commas)
 
 
 def number(cell: str, decimal: Decimal) -> int | float | None:

@@ -1,5 +1,6 @@
 """Axes that change a MuJoCo model and leave the current state alone."""
 
+import functools
 from typing import Any
 
 import mujoco
@@ -15,6 +16,7 @@ def mujoco_knobs(env: Any) -> dict[str, Knob]:
     # A contact takes the larger of its two geoms' coefficients.
     own_friction = float(geom_friction[:, 0].max(initial=0))
     scale = 1.0
+    scratch = functools.cache(lambda: mujoco.MjData(model))
 
     def set_friction(value: float) -> None:
         model.geom_friction[:], model.pair_friction[:] = geom_friction, pair_friction
@@ -27,7 +29,7 @@ def mujoco_knobs(env: Any) -> dict[str, Knob]:
             scale = value
             model.body_mass[:], model.body_inertia[:] = mass * value, inertia * value
             # This recomputes the constants that depend on mass, and overwrites the data it gets.
-            mujoco.mj_setConst(model, mujoco.MjData(model))
+            mujoco.mj_setConst(model, scratch())
 
     def set_gravity(value: float) -> None:
         model.opt.gravity[2] = value

@@ -1,5 +1,6 @@
 """Regime labels as small integers, which is how they travel through arrays."""
 
+from array import array
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -18,7 +19,7 @@ class Labels:
         self.codes: dict[tuple[str, str | None], int] = {}
         """By label and origin, in the order of the codes."""
         self.roots: dict[str, int] = {}
-        self._root_of_code: list[int] = []
+        self._root_of_code = array("i")
         for regime in regimes:
             self.code(regime.regime_id, regime.origin)
 
@@ -51,13 +52,13 @@ class Labels:
 
     def root_of(self, codes: NDArray[np.int32]) -> NDArray[np.int32]:
         """The number that each code shares with its aliases."""
-        return np.array(self._root_of_code, np.int32)[codes]
+        return np.frombuffer(self._root_of_code, np.int32)[codes]
 
     def state_dict(self) -> dict[str, Any]:
         return {"labels": [label for label, _ in self.codes], "origins": [x for _, x in self.codes]}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        self.codes, self.roots, self._root_of_code = {}, {}, []
+        self.codes, self.roots, self._root_of_code = {}, {}, array("i")
         for label, origin in zip(state["labels"], state["origins"], strict=True):
             self.code(label, origin)
 

@@ -79,6 +79,8 @@ def blend(start: Any, end: Any, fraction: float) -> Any:
 
 
 def is_number(value: Any) -> bool:
+    if type(value) is float:  # a drift asks at every step, and the abstract class is slow
+        return True
     return isinstance(value, numbers.Real) and not isinstance(value, bool)
 
 

@@ -1,4 +1,4 @@
-"""A document's schedules at the compile boundary: inlined, expanded, and checked against the run."""
+"""A document's schedules at the compile boundary: inlined, expanded and checked."""
 
 import itertools
 from collections.abc import Mapping

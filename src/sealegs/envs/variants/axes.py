@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sealegs.envs.axes import Anything, Axis, Choice, Number, Vector, Weights
-from sealegs.errors import SettingError
 
 VARIANT = "variant"
 
@@ -30,9 +29,6 @@ class PerVariant(Axis):
     def _first(self) -> Axis:
         return next(iter(self.own.values()))
 
-    def value_in(self, variant: str, value: Any) -> Any:
-        return self.own[variant].default if value is None else value
-
     def problem(self, value: Any) -> str | None:
         for variant, axis in self.own.items():
             if value is not None and (problem := axis.problem(value)):
@@ -40,7 +36,9 @@ class PerVariant(Axis):
         return None
 
     def encode(self, value: Any) -> NDArray[Any]:
-        return np.stack([x.encode(self.value_in(name, value)) for name, x in self.own.items()])
+        return np.stack(
+            [x.encode(x.default if value is None else value) for x in self.own.values()]
+        )
 
     def finish(self, values: NDArray[Any]) -> NDArray[Any]:
         return self._first.finish(values)
@@ -54,9 +52,7 @@ def common_axes(members: Mapping[str, Any]) -> tuple[dict[str, Axis], dict[str, 
         refused |= {name: f"in {variant!r}, {why}" for name, why in member.refused_axes.items()}
         for name, axis in member.axes.items():
             offers.setdefault(name, {})[variant] = axis
-    if VARIANT in offers:
-        path = ("variants", next(iter(offers[VARIANT])))
-        raise SettingError(path, f"it has an axis of its own called {VARIANT!r}. Rename that")
+    offers.pop(VARIANT, None)
 
     names = tuple(members)
     axes: dict[str, Axis] = {
@@ -81,7 +77,7 @@ def _form(axis: Axis) -> object:
 
 
 def _is_same(one: Axis, other: Axis) -> bool:
-    """A starting value may be any attribute of an environment, which `==` cannot be trusted with."""
+    """A starting value may be any attribute, such as an array, on which `==` means little."""
     if isinstance(one, Anything):
         return one.default is other.default
     return one == other and not (isinstance(one, Weights) and [*one.default] != [*other.default])

@@ -14,8 +14,8 @@ from sealegs.arrays import Array, Tree
 from sealegs.envs.axes import Axis
 from sealegs.envs.axis_table import starting_values
 from sealegs.envs.compiled import CompiledEnv, Outcome, Params, Start
-from sealegs.envs.face import _Layout as Layout
 from sealegs.envs.face import as_key
+from sealegs.envs.packing import Layout
 from sealegs.envs.variants.axes import VARIANT, PerVariant, common_axes
 from sealegs.envs.variants.spaces import common_spaces
 from sealegs.envs.variants.switching import switch
@@ -24,7 +24,7 @@ from sealegs.envs.variants.switching import switch
 class State(NamedTuple):
     variant: Array
     vectors: dict[str, Array]
-    """That variant's own state, as a vector for each type of number. All variants share the room."""
+    """That variant's own state, as a vector for each type of number, in room that all share."""
     mask: Array | None
 
 

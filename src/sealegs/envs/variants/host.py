@@ -7,12 +7,13 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
+from sealegs.envs.axes import Anything
 from sealegs.envs.binding import Binding
 from sealegs.envs.history import restoring_method
 from sealegs.envs.layers import Env
 from sealegs.envs.masks import MASK_KEY, flat_mask, mask_source
 from sealegs.envs.snapshots import restore_snapshot, take_snapshot
-from sealegs.envs.variants.axes import VARIANT, PerVariant, common_axes
+from sealegs.envs.variants.axes import VARIANT, common_axes
 from sealegs.envs.variants.spaces import common_spaces
 
 
@@ -27,7 +28,12 @@ class GymnasiumVariants(gymnasium.Env[Any, Any]):
         self.observation_space, self.action_space, self.fits = common_spaces(variants)
         self._driven = [name for name in driven if name != VARIANT]
         self._bindings = {name: Binding(env, self._driven) for name, env in variants.items()}
-        self.regime_axes, self.refused_axes = common_axes(self._bindings)
+        axes, self.refused_axes = common_axes(self._bindings)
+        # The rest are listed for spelling's sake, without values that every shift would copy.
+        self.regime_axes = {
+            name: axis if name == VARIANT or name in driven else Anything(None)
+            for name, axis in axes.items()
+        }
         self._mask_sources = {name: mask_source(env) for name, env in variants.items()}
         if any(self._mask_sources.values()) or any(x.needs_mask for x in self.fits.values()):
             self.action_masks = self._mask
@@ -68,9 +74,8 @@ class GymnasiumVariants(gymnasium.Env[Any, Any]):
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         command = self.fits[self._playing].action(np, action)
-        observation, reward, terminated, truncated, info = self.variants[self._playing].step(
-            command
-        )
+        env = self.variants[self._playing]
+        observation, reward, terminated, truncated, info = env.step(command)
         return self._show(observation, info), reward, terminated, truncated, info
 
     def close(self) -> None:
@@ -79,12 +84,13 @@ class GymnasiumVariants(gymnasium.Env[Any, Any]):
 
     def _pass_axes_on(self) -> None:
         binding = self._bindings[self._playing]
+        # An axis that the regime left out comes as the very object that is its default.
         given = {
-            name: value
-            for name, value in self._axes.items()
-            if name in self._driven
-            and name in binding.axes
-            and not (value is None and isinstance(self.regime_axes[name], PerVariant))
+            name: self._axes[name]
+            for name in self._driven
+            if name in binding.axes
+            and name in self._axes
+            and self._axes[name] is not self.regime_axes[name].default
         }
         binding.apply(binding.defaults | given)
 
@@ -97,9 +103,8 @@ class GymnasiumVariants(gymnasium.Env[Any, Any]):
         if source := self._mask_sources[self._playing]:
             own = source(observation)
         if own is not None:
-            own = flat_mask(
-                own, gymnasium.spaces.flatdim(self.variants[self._playing].action_space)
-            )
+            space = self.variants[self._playing].action_space
+            own = flat_mask(own, gymnasium.spaces.flatdim(space))
         mask: NDArray[np.bool_] = self.fits[self._playing].mask(np, own)
         return mask
 
@@ -114,11 +119,8 @@ class GymnasiumVariants(gymnasium.Env[Any, Any]):
         }
 
     def _load(self, state: Mapping[str, Any]) -> None:
-        self._playing, self._seeds, self._shown = (
-            state["playing"],
-            dict(state["seeds"]),
-            state["shown"],
-        )
+        self._playing, self._seeds = state["playing"], dict(state["seeds"])
+        self._shown = state["shown"]
         self._pass_axes_on()
         for name, snapshot in state["snapshots"].items():
             restore_snapshot(self.variants[name], snapshot)
