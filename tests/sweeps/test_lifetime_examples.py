@@ -21,8 +21,9 @@ def test_a_short_version_has_the_families_and_methods_of_the_full_one(examples, 
             x.run.algorithm_id: [m["name"] for m in x.algorithm.params["methods"]] for x in variants
         }
 
-    assert len(arms(f"{name}.yaml")) == 3
-    assert arms(f"{name}_short.yaml") == arms(f"{name}.yaml")
+    short = arms(f"{name}_short.yaml")
+    assert len(short) == 3
+    assert short == {key: x for key, x in arms(f"{name}.yaml").items() if key != "restart"}
 
 
 def test_the_short_minatar_sweep_ends_in_a_matrix_for_two_cycles(examples):
