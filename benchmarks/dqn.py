@@ -19,7 +19,7 @@ PUBLISHED = {"CartPole-v1": (488.7, 16.1), "Acrobot-v1": (-91.5, 7.2)}
 """The mean return at the end of training, and its deviation over seeds."""
 LAST_EPISODES = 100
 CAPACITIES = (10**3, 10**5, 10**7)
-UNTIMED_STEPS, TIMED_STEPS = 1024, 8192
+TURNS, TURN_STEPS, UNTIMED_STEPS = 7, 1024, 16
 
 
 def cleanrl(options: argparse.Namespace) -> bool:
@@ -41,39 +41,51 @@ def cleanrl(options: argparse.Namespace) -> bool:
             scores.append(episodes.filter("ended")["reward"].tail(LAST_EPISODES).mean())
             print(f"{env} seed {seed}: {scores[-1]:.1f}", flush=True)
         mean, (theirs, deviation) = statistics.mean(scores), PUBLISHED[env]
-        print(
-            f"{env}: {mean:.1f} +- {statistics.stdev(scores):.1f}, published {theirs} +- {deviation}"
-        )
+        ours = f"{mean:.1f} +- {statistics.stdev(scores):.1f}"
+        print(f"{env}: {ours}, published {theirs} +- {deviation}")
         agrees &= mean >= theirs - deviation
     return agrees
 
 
-def microseconds_a_step(env: str, buffer_steps: int, prioritized: bool) -> float:
+def microseconds_a_step(env: str, prioritized: bool) -> list[float]:
+    """For each capacity. The runs take turns, so that a busy moment slows them all alike."""
     import sealegs
 
-    class Stopwatch(sealegs.Hook):
+    class Turn(sealegs.Hook):
         def __init__(self) -> None:
-            self.times: list[float] = []
+            self.seconds: list[float] = []
+
+        def on_start(self, trainer: sealegs.Trainer) -> None:
+            self._first = trainer.step
 
         def next_due(self, step: int) -> int:
-            return max(UNTIMED_STEPS, step + TIMED_STEPS // 8)
+            return self._first + (
+                UNTIMED_STEPS if step < self._first + UNTIMED_STEPS else TURN_STEPS
+            )
 
         def on_due(self, trainer: sealegs.Trainer) -> None:
-            self.times.append(time.perf_counter())
+            if trainer.step == self._first + UNTIMED_STEPS:
+                self._started = time.perf_counter()
+            else:
+                self.seconds.append(time.perf_counter() - self._started)
+                trainer.stop()
 
-    params = {"buffer_steps": buffer_steps, "prioritized": prioritized}
-    rollout = {"window_steps": 16, "total_steps": UNTIMED_STEPS + TIMED_STEPS, "auto_reset": True}
-    document = {"env": {"id": env}, "algorithm": {"name": "dqn", "params": params}}
-    sealegs.run(document | {"rollout": rollout, "run": {"seed": 0}}, hooks=[watch := Stopwatch()])
-    spans = [end - start for start, end in zip(watch.times, watch.times[1:], strict=False)]
-    return 1e6 * statistics.median(spans) / (TIMED_STEPS // 8)
+    rollout = {"window_steps": 16, "total_steps": 10**6, "auto_reset": True}
+    turns, trainers = [Turn() for _ in CAPACITIES], []
+    for steps, turn in zip(CAPACITIES, turns, strict=True):
+        algorithm = {"name": "dqn", "params": {"buffer_steps": steps, "prioritized": prioritized}}
+        document = {"env": {"id": env}, "algorithm": algorithm, "rollout": rollout}
+        trainers.append(sealegs.Trainer(document | {"run": {"seed": 0}}, hooks=[turn]))
+    for trainer in trainers * TURNS:
+        trainer.train()
+    return [1e6 * statistics.median(x.seconds) / (TURN_STEPS - UNTIMED_STEPS) for x in turns]
 
 
 def capacity(_: argparse.Namespace) -> bool:
     print(f"{'microseconds a step':34}" + "".join(f"{steps:12,}" for steps in CAPACITIES))
     for env in ("CartPole-v1", "gymnax/CartPole-v1"):
         for replay in ("uniform", "prioritised"):
-            times = [microseconds_a_step(env, n, replay != "uniform") for n in CAPACITIES]
+            times = microseconds_a_step(env, prioritized=replay != "uniform")
             figures = "".join(f"{each:12.1f}" for each in times)
             print(f"{env:20}{replay:14}{figures}{times[-1] / times[0]:8.2f}x", flush=True)
     return True

@@ -24,7 +24,6 @@ SMALL = {
     "target_every_gradient_steps": 10,
     "epsilon_decay_steps": 200,
     "normalize_observations": False,
-    "diagnostics_every_steps": None,
 }
 
 

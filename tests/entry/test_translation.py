@@ -234,7 +234,8 @@ def test_a_users_types_inherit_defaults_and_receive_every_field():
 def test_the_compiled_configuration_says_where_a_users_types_are_defined():
     Path("all_in_one.py").write_text(
         "from sealegs.config import POLICY_REGISTRY\nfrom sealegs.entry import DQNPolicy\n"
-        "@POLICY_REGISTRY.register('patient')\nclass Patient(DQNPolicy):\n    config = {'nstep': 7}\n"
+        "@POLICY_REGISTRY.register('patient')\nclass Patient(DQNPolicy):\n"
+        "    config = {'nstep': 7}\n"
         f"main_config, create_config = {pair('tipping', 'patient')}"
     )
     job = Job.compile("all_in_one.py")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from pathlib import PurePath
 from typing import Any
 
@@ -33,16 +34,19 @@ class _Writer:
 
     def source(self, value: Any, indent: str | None = None, column: int = 0) -> str:
         """`value` on one line if it fits there, or if `indent` is None."""
+        if type(value) in (str, int, bool):
+            return repr(value)
         if isinstance(value, Mapping):
             brackets, items = "{}", [(f"{self._key(key)}: ", x) for key, x in value.items()]
         elif isinstance(value, list | tuple):
             brackets, items = "[]" if isinstance(value, list) else "()", [("", x) for x in value]
         else:
             return self._leaf(value)
-        line = ", ".join(key + self.source(item) for key, item in items)
-        line += "," * (brackets == "()" and len(items) == 1)
-        if indent is None or column + len(line) + 2 < _LINE_LENGTH:
-            return brackets[0] + line + brackets[1]
+        if indent is None or not _is_vast(value):
+            line = ", ".join(key + self.source(item) for key, item in items)
+            line += "," * (brackets == "()" and len(items) == 1)
+            if indent is None or column + len(line) + 2 < _LINE_LENGTH:
+                return brackets[0] + line + brackets[1]
         inner = indent + _INDENT
         rows = [f"{inner}{key}{self.source(x, inner, len(inner + key))},\n" for key, x in items]
         return f"{brackets[0]}\n{''.join(rows)}{indent}{brackets[1]}"
@@ -51,7 +55,7 @@ class _Writer:
         """A live object's marker is a dict, which cannot be a key or a member of a set."""
         if isinstance(key, tuple):
             return f"({''.join(f'{self._key(item)}, ' for item in key).rstrip()})"
-        text = self._leaf(key)
+        text = self.source(key)
         return repr(repr(key)) if text.startswith("{") else text
 
     def _leaf(self, value: Any) -> str:
@@ -69,3 +73,14 @@ class _Writer:
         value = writable(value)
         is_special = isinstance(value, float) and not math.isfinite(value)
         return f"float('{value}')" if is_special else repr(value)
+
+
+def _is_vast(value: Any) -> bool:
+    """Whether it has more parts than a line has columns. The rest of them are not looked at."""
+    parts = [value]
+    for part in parts:
+        if isinstance(part, dict | list | tuple):
+            parts += islice(part.values() if isinstance(part, dict) else part, _LINE_LENGTH)
+        if len(parts) > _LINE_LENGTH:
+            return True
+    return False

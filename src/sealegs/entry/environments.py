@@ -24,7 +24,7 @@ class Manager(Section):
 class EnvSection(Section):
     """What every environment has."""
 
-    inert = ("replay_path", "save_replay_gif", "replay_path_gif")
+    inert: ClassVar[tuple[str, ...]] = ("replay_path", "save_replay_gif", "replay_path_gif")
 
     collector_env_num: Count = 1
     """Copies that collect."""
@@ -41,7 +41,7 @@ class EnvSection(Section):
 class GymnasiumSection(EnvSection):
     env_id: Label
     """Anything that a document's `env.id` may be."""
-    kwargs: FreeForm = Field(default_factory=dict)
+    env_kwargs: FreeForm = Field(default_factory=dict)
     """Passed to the environment's constructor."""
     wrappers: list[Any] = Field(default_factory=list)
     """As in a document's `env.wrappers`."""
@@ -56,7 +56,7 @@ class PendulumSection(GymnasiumSection):
 
 class LunarLanderSection(GymnasiumSection):
     # Its continuous actions span -1 to 1 already, and are always clipped.
-    inert = (*(EnvSection.inert or ()), "act_scale", "action_clip")
+    inert = (*EnvSection.inert, "act_scale", "action_clip")
 
 
 class GymnasiumEnv(Component):
@@ -71,7 +71,11 @@ class GymnasiumEnv(Component):
     def env(self) -> dict[str, Any]:
         """The `env` section of the experiment."""
         fields = self.fields
-        return {"id": fields.env_id, "kwargs": {**fields.kwargs}, "wrappers": [*fields.wrappers]}
+        return {
+            "id": fields.env_id,
+            "kwargs": {**fields.env_kwargs},
+            "wrappers": [*fields.wrappers],
+        }
 
     def make(self) -> "Env":
         """One copy, for a loop of your own."""
@@ -86,7 +90,7 @@ class CartPoleEnv(GymnasiumEnv):
     config: ClassVar = {
         "type": "cartpole",
         "env_id": "CartPole-v1",
-        "kwargs": {"max_episode_steps": 200},
+        "env_kwargs": {"max_episode_steps": 200},
     }
 
 

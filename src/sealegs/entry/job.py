@@ -30,7 +30,7 @@ class Job:
     """None for one of Sealegs's own documents."""
 
     @classmethod
-    def compile(cls, cfg: ConfigLike, assignments: Iterable[str] = (), **fields: Any) -> Self:
+    def compile(cls, cfg: ConfigLike, assignments: Iterable[str] = (), /, **fields: Any) -> Self:
         """Read a configuration. Those of `fields` that are set replace its top-level ones."""
         document = as_document(cfg)
         fields = {name: value for name, value in fields.items() if value is not None}

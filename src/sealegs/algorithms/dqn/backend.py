@@ -90,8 +90,10 @@ class DQN(Backend):
         params = self.policy.init(generator(self.seed, "weights"))
         moments = np.zeros((2, Flattener(params["weights"]).size), np.float32)
         optimizer = optax.ScaleByAdamState(np.zeros((), np.int32), *moments)
-        # The `reset` method puts `loss` back as it is here, which then empties the buffer too.
-        loss = {"target": _flat(params), "is_new": np.array(True)}
+        loss = {"target": _flat(params)}
+        if any(method["name"] == "reset" for method in self.settings.methods):
+            # It puts `loss` back as it is here, and the next update then empties the buffer.
+            loss["is_new"] = np.array(True)
         return self.methods.init(Learner(params, optimizer, loss, self.replay.empty()))
 
     def start_from(self, learner: Learner, policy: Tree) -> Learner:
@@ -155,8 +157,9 @@ class DQN(Backend):
             )
 
         buffer, names = learner.replay_buffer, (*MEASURES, *self.methods.measures)
-        if any(method["name"] == "reset" for method in settings.methods):
-            buffer = self.replay.clear(buffer, learner.loss["is_new"])
+        kept = dict(learner.loss)
+        if "is_new" in kept:
+            buffer, kept["is_new"] = self.replay.clear(buffer, kept["is_new"]), jnp.array(False)
         start = _Loop(
             flattener.flatten(params["weights"]),
             learner.optimizer,
@@ -170,7 +173,7 @@ class DQN(Backend):
         # During the warm-up all are NaN, which leaves the window out of `updates.jsonl`.
         diagnostics = dict(zip(names, end.measures / count, strict=True))
         diagnostics["epsilon"] = jnp.where(count > 0, epsilon, jnp.nan)
-        kept = {**learner.loss, "target": end.target, "is_new": jnp.array(False)}
+        kept["target"] = end.target
         return methods.finish(Learner(params, end.optimizer, kept, end.buffer), diagnostics)
 
     def _minibatch(

@@ -29,7 +29,7 @@ class Buffer(NamedTuple):
     cursor: Array
     """The next row to write, and how many rows are filled."""
     levels: priorities.Levels | None = None
-    top_priority: Array | None = None
+    top_priority: Array = None
     """The largest priority so far, which every new step is given."""
 
 
@@ -115,14 +115,15 @@ class Replay:
     def draw_picks(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         """The random numbers for `sample`. The last of `shape` is the size of a minibatch."""
         if not self.settings.prioritized:
-            return rng.integers(2**32, size=shape, dtype=np.uint32)
+            # Signed, so that they travel to the update in one array with the actions.
+            return rng.integers(2**32, size=shape, dtype=np.uint32).view(np.int32)
         depth = len(priorities.level_sizes(self.capacity))
         return rng.random((*shape[:-1], depth, shape[-1]), np.float32)
 
     def sample(self, buffer: Buffer, picks: Array) -> Sample:
         """A minibatch, drawn with replacement from a buffer that is not empty."""
         if buffer.levels is None:
-            row = (picks % buffer.cursor[1].astype(jnp.uint32)).astype(jnp.int32)
+            row = (picks.astype(jnp.uint32) % buffer.cursor[1].astype(jnp.uint32)).astype(jnp.int32)
             rarity = jnp.ones(len(row))
         else:
             row, priority = priorities.draw(buffer.levels, picks)

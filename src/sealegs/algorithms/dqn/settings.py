@@ -89,6 +89,8 @@ class DQNSettings(ReplaySettings, Composable, MLP):
     """Standardise the numeric parts of an observation by their running mean and deviation."""
     normalizer_horizon_steps: Count = 1_000_000
     """Roughly how many steps the running statistics remember."""
+    diagnostics_every_steps: Count | None = None
+    """Measure each layer this often. It is off because a short window says little of a layer."""
 
     @model_validator(mode="after")
     def _values_are_unbounded(self) -> Self:

@@ -1,6 +1,6 @@
 """The backend's replay buffer as an object, for a training loop of one's own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -41,6 +41,9 @@ class _Layout(NamedTuple):
 
 
 class StandaloneReplay:
+    _buffer: Buffer
+    _add: Callable[[Buffer, Window], Buffer]
+
     def __init__(self, settings: DQNSettings) -> None:
         self._settings = settings
         self._layout: _Layout | None = None
