@@ -30,9 +30,8 @@ def endure(name, steps):
         lost += columns["work_lost"].sum()
     drive.run(drive.policy())
     healthy = np.flatnonzero(drive.run(drive.policy(rule_following=1.0))["checks_passed"] == 1)
-    print(
-        f"| {name} | {stretches * STRETCH_STEPS:,} | {greatest:,.0f} | {lost:,.0f} | {healthy[0] + 1} |"
-    )
+    figures = (stretches * STRETCH_STEPS, greatest, lost, healthy[0] + 1)
+    print(f"| {name} | {' | '.join(f'{figure:,.0f}' for figure in figures)} |")
 
 
 def main():
