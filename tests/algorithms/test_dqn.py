@@ -99,6 +99,16 @@ def test_it_explores_as_often_as_epsilon_says_and_learns_only_after_the_warm_up(
     assert result.updates["step"][0] == 192
 
 
+def test_a_lone_gradient_step_waits_for_the_warm_up_too():
+    document = dqn(steps=192, gradient_steps=1, warmup_steps=129)
+    with sealegs.Trainer(document) as trainer:
+        assert trainer.train().updates["step"].to_list() == [192]
+        assert trainer.learner.optimizer.count == 1
+        before, after = trainer.backend.init().policy, trainer.learner.policy
+    moved = max(jax.tree.leaves(jax.tree.map(lambda a, b: abs(a - b).max(), before, after)))
+    assert moved == pytest.approx(SMALL["learning_rate"], rel=1e-3)  # as Adam's first step does
+
+
 @pytest.mark.parametrize(("every", "lags"), [(16, False), (17, True)])
 def test_the_target_network_is_a_copy_made_every_so_many_gradient_steps(every, lags):
     with sealegs.Trainer(dqn(steps=128, target_every_gradient_steps=every)) as trainer:

@@ -167,7 +167,12 @@ class DQN(Backend):
             self.replay.add(buffer, window),
             jnp.zeros(len(names)),
         )
-        end = jax.lax.fori_loop(0, count.astype(jnp.int32), gradient_step, start)
+        if len(drawn.picks) == 1 and not settings.prioritized:
+            # A loop around a lone step adds a quarter to its time. The warm-up discards it.
+            taken = gradient_step(jnp.int32(0), start)
+            end = jax.tree.map(lambda x, y: x if x is y else jnp.where(count, x, y), taken, start)
+        else:
+            end = jax.lax.fori_loop(0, count.astype(jnp.int32), gradient_step, start)
 
         params = {**params, "weights": flattener.unflatten(end.flat)}
         # During the warm-up all are NaN, which leaves the window out of `updates.jsonl`.
