@@ -130,7 +130,7 @@ class ScheduleConfig(DocumentModel):
         self, source: Source, total_steps: int | None = None, seed: int | None = None
     ) -> Document:
         """`expand` for a run, before validation. Each regime is marked with where it came from."""
-        data = {**self.to_dict(), "generate": None, "csv": None, "shuffle": None}
+        data: dict[str, Any] = self.to_dict() | dict.fromkeys(["generate", "csv", "shuffle"])
         marks = dict(source.marks)
         if self.generate:
             with within("generate"):
@@ -145,7 +145,7 @@ class ScheduleConfig(DocumentModel):
             data |= {"regimes": list(rows.values()), "mixed_labels": True}
             marks |= {("regimes", at): Mark(f"{file}:{line}") for at, line in enumerate(rows)}
         if self.shuffle:
-            entries = data["regimes"]
+            entries: list[dict[str, Any]] = data["regimes"]
             with within("shuffle"):
                 widest = max(map(len, entries)) - 2
                 check_size(("passes",), len(entries) * self.shuffle.passes, widest)

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import PurePath
+from pathlib import Path
 
 from sealegs.config.documents import Document, read_document
 from sealegs.config.experiment import ExperimentConfig
@@ -19,7 +19,7 @@ MAX_EVALUATIONS = 100_000
 
 def inline_schedule(document: Document, path: KeyPath) -> None:
     """`Document.inline`, for a file that may name a CSV file beside itself."""
-    if not isinstance(name := document.at(path), str | PurePath):
+    if not isinstance(name := document.at(path), str | Path):
         return
     with within(*path):
         schedule = read_document(document.source.find(name))
