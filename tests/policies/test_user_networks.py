@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 import torch
-from experiments import StopAt, assert_same_run, experiment, train
+from experiments import StopAt, assert_same_run, experiment, regime, train
 
 import sealegs
 from sealegs.errors import InputError
@@ -19,7 +19,7 @@ FACTORIES = [
 
 
 def ppo(factory, seed=0, **kwargs):
-    params = {"learning_rate": 0.03, "seed": seed}
+    params = {"learning_rate": 0.03, "seed": seed, "diagnostics_every_steps": None}
     return {"name": "ppo", "params": params, "policy": {"id": factory, "kwargs": kwargs}}
 
 
@@ -39,9 +39,14 @@ def test_ppo_trains_it_and_it_resumes_exactly(tmp_path, factory):
     assert_same_run(tmp_path / "whole/run", tmp_path / "cut/run")
 
 
-def test_a_torch_module_acts_inside_a_compiled_environment(tmp_path):
-    document = experiment("compiled_worlds:Hoarder", algorithm=ppo(FACTORIES[0]), steps=192)
-    train(document, tmp_path / "whole")
+def test_a_torch_module_takes_the_methods_and_acts_inside_a_compiled_environment(tmp_path):
+    algorithm = ppo(FACTORIES[0])
+    methods = [{"name": "ewc", "samples": 8}, "replay", "l2_init", "weight_decay", "shrink_perturb"]
+    algorithm["params"]["methods"] = [*methods, {"name": "reset", "every_steps": 192}]
+    regimes = [regime("a", 64), regime("b", level=2.0)]
+    document = experiment("compiled_worlds:Hoarder", {}, algorithm, steps=256, regimes=regimes)
+    updates = train(document, tmp_path / "whole").updates
+    assert min(updates[f"{name}_loss"].max() for name in ("ewc", "l2_init")) > 0
     train(document, tmp_path / "cut", hooks=[StopAt(100)])
     train(document, tmp_path / "cut")
     assert_same_run(tmp_path / "whole/run", tmp_path / "cut/run")

@@ -63,7 +63,7 @@ def json_schema(kind: Kind = "experiment") -> Schema:
     for name in ExperimentConfig.model_fields.keys() - of(ExperimentConfig)["required"]:
         _also(of(ExperimentConfig)["properties"], name, _NOTHING)
     methods = {name: x.settings_model() for name, x in METHODS.entries().items()}
-    method = _method({name: model and of(model) for name, model in methods.items()})
+    method = _method({name: of(model) if model else None for name, model in methods.items()})
     for entry in BACKENDS.entries().values():
         if entry.is_built_in and (backend := entry.settings_model()):
             of(backend)["properties"].get("methods", {})["items"] = method

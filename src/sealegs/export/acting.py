@@ -30,7 +30,7 @@ class TrainedPolicy:
         self.policy, self.params = policy, _copied(params)
         self._layout, self._actions = policy.observations, policy.actions
         self._prepared = policy.prepare(np, self.params)
-        self._act, self._observe = map(self._on_host, (policy.act, policy.observe))
+        self._act, self._observe = self._on_host(policy.act), self._on_host(policy.observe)
         self._rng = np.random.default_rng(seed)
         self._samples = not greedy or policy.always_samples
         self._no_noise = np.zeros_like(policy.draw_noise(np.random.default_rng(0), (1,)))

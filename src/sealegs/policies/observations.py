@@ -37,7 +37,8 @@ class Part:
         return (second, third, first) if self.channels_first else (first, second, third)
 
     def __str__(self) -> str:
-        text = f"{self.kind} of shape {list(self.shape)}"
+        kind = "an image" if self.kind == "image" else self.kind
+        text = f"{kind} of shape {list(self.shape)}" if self.shape else "a number"
         if self.kind == "categories":
             ranges = zip(self.starts, self.sizes, strict=True)
             text = f"integers in {', '.join(f'{x}..{x + n - 1}' for x, n in ranges)}"

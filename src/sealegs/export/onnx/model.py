@@ -63,13 +63,13 @@ def _build(step: Step, rules: dict[str, Rule]) -> bytes:
     types, inputs = [], []
     for name, port in step.inputs.items():
         dtype = jax.dtypes.canonicalize_dtype(port.dtype)
-        types.append(jax.ShapeDtypeStruct((batch, *port.shape), dtype))
+        types.append(jax.ShapeDtypeStruct((batch, *port.shape), dtype))  # type: ignore[no-untyped-call]
         inputs.append(graph.cast(graph.input(name, port.dtype, port.shape), dtype))
     batched = jax.vmap(lambda *arrays: step(jnp, dict(zip(names, arrays, strict=True))))
     traced, results = jax.make_jaxpr(batched, return_shape=True)(*types)
     for name, value in zip(sorted(results), translate(graph, traced, inputs, rules), strict=True):
-        dtype = np.float32 if results[name].dtype.kind == "f" else np.int64
-        graph.output(name, value, dtype, results[name].shape[1:])
+        wide = np.float32 if results[name].dtype.kind == "f" else np.int64
+        graph.output(name, value, wide, results[name].shape[1:])
     return bytes(graph.model().SerializeToString())
 
 

@@ -24,7 +24,7 @@ class Placeholder:
     def __init__(self, network: UserNetwork, outputs: int) -> None:
         assert isinstance(network.bridge, TorchBridge)
         self._network, self._bridge = network, network.bridge
-        self._result = jax.ShapeDtypeStruct((outputs,), np.float32)
+        self._result = jax.ShapeDtypeStruct((outputs,), np.float32)  # type: ignore[no-untyped-call]
         self._spliced: dict[tuple[str, bytes], str] = {}
 
     def unpack_actor(self, weights: Tree) -> Array:

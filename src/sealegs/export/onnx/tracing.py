@@ -35,7 +35,7 @@ def translate(
         if name in _CALLS:
             results = translate(graph, equation.params[_CALLS[name]], operands, rules)
         elif _is_constant(equation, operands):
-            results = equation.primitive.bind(*operands, **equation.params)
+            results = equation.primitive.bind(*operands, **equation.params)  # type: ignore[no-untyped-call]
         elif name in rules:
             results = rules[name](graph, equation, *operands)
         else:

@@ -23,7 +23,8 @@ def as_jax_function(
     `record` does the same, and is called in its place when a gradient is to follow.
     `backward(vector, x, cotangents, for_input=)` gives the gradient for `vector`, and then for `x`.
     """
-    samples, structure = jax.tree.flatten(example)
+    samples = jax.tree.leaves(example)
+    structure: Tree = jax.tree.structure(example)
 
     def through(callback: Callable[[Array, Array], Tree], vector: Array, x: Array) -> list[Array]:
         shapes = [(x.shape[0], *sample.shape[1:]) for sample in samples]
@@ -39,7 +40,8 @@ def as_jax_function(
         return through(record, vector.value, x.value), (vector.value, x.value, for_input)
 
     def on_the_way_back(residuals: Tree, cotangents: list[Array]) -> tuple[Array, Array | None]:
-        vector, x, for_input = *residuals[:2], residuals[2] is not None
+        vector, x, marker = residuals
+        for_input = marker is not None
         gradients = _call(
             lambda vector, x, *rest: backward(vector, x, rest, for_input=for_input),
             [vector.shape, x.shape][: 1 + for_input],
@@ -63,5 +65,5 @@ def _call(
         for buffer, result in zip(buffers, function(*map(np.asarray, arguments)), strict=True):
             np.asarray(buffer)[...] = result
 
-    types = [jax.ShapeDtypeStruct(shape, np.float32) for shape in shapes]
+    types = [jax.ShapeDtypeStruct(shape, np.float32) for shape in shapes]  # type: ignore[no-untyped-call]
     return list(buffer_callback(fill, types, vmap_method="sequential")(*arguments))

@@ -48,7 +48,8 @@ class LinenBridge(JaxBridge):
 
 class NNXBridge(JaxBridge):
     def _split(self, module: Any, seed: int) -> tuple[Tree, Callable[[Tree, Array], Any]]:
-        graph, params, fixed = nnx.split(module, nnx.Param, ...)
+        parts: Any = nnx.split(module, nnx.Param, ...)
+        graph, params, fixed = parts
         return nnx.to_pure_dict(params), (
             lambda params, x: nnx.merge(graph, params, fixed, copy=True)(x)
         )

@@ -18,7 +18,8 @@ class JaxBridge(Bridge):
         super().__init__(build, example)
         self.module = build(0)
         trained, self._call = self._split(self.module, 0)
-        self._names, self._structure = list(_named(trained)), jax.tree.structure(trained)
+        self._names = list(_named(trained))
+        self._structure: Tree = jax.tree.structure(trained)
         self._compiled = jax.jit(partial(self.apply, jnp))
 
     @abstractmethod

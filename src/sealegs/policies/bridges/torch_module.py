@@ -17,6 +17,8 @@ from sealegs.arrays import Array, Namespace
 from sealegs.errors import SettingError
 from sealegs.policies.bridges.bridge import BATCH_STATISTICS, DROPOUT, Bridge, Build, Weights
 
+_NOTHING_RECORDED: tuple[bytes | None, Any] = None, None
+
 
 class TorchBridge(Bridge):
     """Runs a private copy of the module, whose parameters are views of one vector.
@@ -38,11 +40,11 @@ class TorchBridge(Bridge):
                 raise SettingError((), f"{name} is {kind}. Weights must be float32, on the CPU")
         sizes = [parameter.numel() for parameter in self._parameters]
         vector = torch.zeros(sum(sizes), dtype=torch.float32)
-        for parameter, piece in zip(self._parameters, vector.split(sizes), strict=True):
+        for parameter, piece in zip(self._parameters, torch.split(vector, sizes), strict=True):
             parameter.data = piece.view_as(parameter)
         self._vector = vector.numpy()
         self._loaded: Weights | None = None
-        self._recorded: tuple[bytes, Any] | None = None
+        self._recorded = _NOTHING_RECORDED
         """The input and results of the last call of `record`, while its weights are loaded."""
         self._row = _tensor(example[:1])
         self._row_view = self._row.numpy()
@@ -66,7 +68,7 @@ class TorchBridge(Bridge):
 
     def load(self, vector: Array) -> None:
         """Put flattened weights into `module`."""
-        self._vector[:], self._loaded, self._recorded = vector, None, None
+        self._vector[:], self._loaded, self._recorded = vector, None, _NOTHING_RECORDED
 
     def forward(self, vector: Array, x: Array) -> Any:
         with self._turn:
@@ -89,7 +91,7 @@ class TorchBridge(Bridge):
         recorded graph serves only for the very same weights and input, and otherwise is made again.
         """
         with self._turn, torch.enable_grad():
-            (seen, results), self._recorded = self._recorded or (None, None), None
+            (seen, results), self._recorded = self._recorded, _NOTHING_RECORDED
             inputs = [_tensor(x).requires_grad_()] if for_input else []
             if inputs or seen != x.tobytes() or self._vector.tobytes() != vector.tobytes():
                 self.load(vector)
