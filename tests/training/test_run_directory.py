@@ -155,6 +155,20 @@ def test_changed_code_needs_leave_and_is_recorded(tmp_path, monkeypatch):
         train(document, "out", allow_code_change=True)
 
 
+def test_code_within_a_python_document_counts_too(tmp_path):
+    def run_with(function):
+        wrapper = f'{{"id": "TransformReward", "kwargs": {{"func": {function}}}}}'
+        document = experiment({"id": "worlds:Gauge", "wrappers": ["WRAPPER"]})
+        source = f"main_config = {document | {'run': {'output_dir': 'out'}}}"
+        (tmp_path / "document.py").write_text(source.replace("'WRAPPER'", wrapper))
+        return sealegs.run("document.py")
+
+    assert run_with("lambda reward: reward + 1").trace["reward"][0] == 2
+    assert run_with("lambda reward: reward + 1  # the same\n").was_finished
+    with pytest.raises(InputError, match="code has since changed"):
+        run_with("lambda reward: reward + 2")
+
+
 @pytest.mark.parametrize("file", ["total_config.py", "formatted_total_config.py"])
 def test_either_saved_configuration_reruns_to_the_same_bytes(file, tmp_path):
     label = 'it\'s "10e2"\n"""; raise SystemExit #'

@@ -14,6 +14,8 @@ from sealegs.config.yaml_text import json_as_yaml, parse_yaml
 from sealegs.errors import InputError, KeyPath, SettingError, describe, dotted
 
 MAX_DOCUMENT_BYTES = 16 * 2**20
+CONFIGURATION_MODULE = "sealegs_configuration"
+"""The `__name__` under which a Python document runs."""
 _PYTHON_NAMES = ("main_config", "exp_config")
 
 
@@ -105,7 +107,7 @@ def run_python_file(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise InputError(f"{path}: cannot be read: No such file")
     try:
-        return runpy.run_path(str(path), run_name="sealegs_configuration")
+        return runpy.run_path(str(path), run_name=CONFIGURATION_MODULE)
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [f":{frame.lineno}" for frame in frames if frame.filename == str(path)]

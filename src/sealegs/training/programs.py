@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator
+from types import FunctionType
 from typing import Any
 
 from sealegs.config.factories import resolve
@@ -82,16 +83,17 @@ def user_code(stage: Stage) -> Iterator[Any]:
     for env in getattr(stage.env, "variants", {"": stage.env}).values():
         stack = [env] if isinstance(env, CompiledEnv) else layers(env)
         yield from (type(x) for x in stack if not type(x).__module__.startswith("gymnasium."))
-    for name in _factory_names(config.env.to_dict(), config.algorithm.to_dict()):
-        yield resolve(name)
+    yield from _code_among(config.env.to_dict(), config.algorithm.to_dict())
 
 
-def _factory_names(*values: Any) -> Iterator[str]:
-    """Every `module:factory` among `values` that the run has imported."""
+def _code_among(*values: Any) -> Iterator[Any]:
+    """Every function and class among `values`, and every `module:factory` that is imported."""
     for value in values:
         if isinstance(value, dict | list):
-            yield from _factory_names(*(value.values() if isinstance(value, dict) else value))
+            yield from _code_among(*(value.values() if isinstance(value, dict) else value))
+        elif isinstance(value, FunctionType | type):
+            yield value
         elif isinstance(value, str):
             module, _, name = value.partition(":")
             if name and hasattr(sys.modules.get(module), name.partition(".")[0]):
-                yield value
+                yield resolve(value)

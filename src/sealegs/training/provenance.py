@@ -17,8 +17,10 @@ from typing import Any
 import xxhash
 
 import sealegs
+from sealegs.config.documents import CONFIGURATION_MODULE
 
 _LIBRARIES = ("jax", "jaxlib", "optax", "gymnasium", "numpy", "polars", "torch", "gymnax", "mujoco")
+_SCRIPTS = ("__main__", CONFIGURATION_MODULE)
 _NOT_THE_USERS = tuple(
     {sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")} | {*sealegs.__path__}
 )
@@ -34,16 +36,20 @@ def code_hashes(roots: Iterable[Any]) -> dict[str, str]:
     pending, seen = [(root, True) for root in roots], set()
     while pending:
         thing, is_root = pending.pop()
-        module = thing if isinstance(thing, ModuleType) else inspect.getmodule(thing)
-        file = getattr(module, "__file__", None)
-        if id(thing) in seen or module is None or module.__name__.partition(".")[0] == "sealegs":
+        if id(thing) in seen:
             continue
         seen.add(id(thing))
-        if module.__name__ == "__main__" and isinstance(thing, FunctionType | type):
+        module = thing if isinstance(thing, ModuleType) else inspect.getmodule(thing)
+        file = getattr(module, "__file__", None)
+        if isinstance(thing, FunctionType | type) and thing.__module__ in _SCRIPTS:
             referred: list[Any] = []
             text = repr(list(_outline(thing, referred)))
-            hashes[f"__main__.{thing.__qualname__}"] = xxhash.xxh3_64_hexdigest(text.encode())
+            # Two lambdas share a name, so the second one's hash takes in the first's.
+            name = f"{thing.__module__}.{thing.__qualname__}"
+            hashes[name] = xxhash.xxh3_64_hexdigest((hashes.get(name, "") + text).encode())
             pending += [(each, False) for each in referred]
+        elif module is None or module.__name__.partition(".")[0] == "sealegs":
+            continue
         elif file and module.__name__ not in (*hashes, "__main__") and Path(file).is_file():
             is_users = not file.startswith(_NOT_THE_USERS) and "site-packages" not in file
             if is_root or is_users:
