@@ -3,12 +3,15 @@
 The command and sweep workers call this. The library never does: its host's JAX is not its own.
 """
 
+import atexit
+import gc
 import os
 from pathlib import Path
 
 SMALL_LOOPS = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=65536"
 """Compiles a loop over small arrays to one kernel. No single program can ask for this."""
 _CACHE_BYTES = 2**29
+_ALLOCATIONS_PER_COLLECTION = 100_000
 
 
 def prepare_process(threads: int = 1, device: str | None = None) -> None:
@@ -17,6 +20,9 @@ def prepare_process(threads: int = 1, device: str | None = None) -> None:
     It fixes the thread count, on which exact results depend. For speed it compiles small loops to
     one kernel, dispatches synchronously, and keeps compiled programs.
     """
+    # Importing and tracing make a million lasting objects, which the collector need not go over.
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    atexit.register(gc.freeze)
     environ = os.environ
     environ["PJRT_NPROC"] = str(threads)
     flags = environ.get("XLA_FLAGS", "")
