@@ -1,0 +1,80 @@
+"""Whether PPO and hill climbing learn as they should, beside any published result.
+
+    python benchmarks/learning.py [NAME...] [--seeds 5]
+
+The figure is the mean return of the episodes that end in the last tenth of training.
+"""
+
+import argparse
+import statistics
+
+from sealegs.training.process import prepare_process
+
+CLEANRL = {
+    "learning_rate": 2.5e-4,
+    "anneal_learning_rate": True,
+    "minibatch_size": 128,
+    "clip_value": 0.2,
+    "value_weight": 0.25,  # CleanRL halves the squared error, and then weighs it by 0.5
+    "normalize_observations": False,
+    "normalize_values": False,
+}
+PENDULUM = {"gamma": 0.9, "learning_rate": 1e-3, "epochs": 10, "entropy_weight": 0}
+FOUR_COPIES = {"total_steps": 500_000, "window_steps": 512, "num_envs": 4}
+
+CASES = {  # environment, backend, params, rollout, what to expect
+    "defaults": ("CartPole-v1", "ppo", {}, {"total_steps": 150_000}, "above 400"),
+    "cleanrl": ("CartPole-v1", "ppo", CLEANRL, FOUR_COPIES, "CleanRL reports 490.0 +- 6.1"),
+    "pendulum": (
+        "Pendulum-v1",
+        "ppo",
+        PENDULUM,
+        {"total_steps": 204_800, "window_steps": 4096, "num_envs": 4},
+        "above -250",
+    ),
+    "hill-climbing": (
+        "CartPole-v1",
+        "discrete_hill_climbing",
+        {},
+        {"total_steps": 50_000},
+        "random play gets 22",
+    ),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(CASES))
+    parser.add_argument("--seeds", type=int, default=5)
+    options = parser.parse_args()
+    prepare_process(device="cpu")
+    import polars as pl
+
+    import sealegs
+    from sealegs.training.programs import ProgramCache
+
+    programs = ProgramCache()
+    for name in options.names or CASES:
+        env, backend, params, rollout, expected = CASES[name]
+        returns = []
+        for seed in range(options.seeds):
+            document = {
+                "env": {"id": env},
+                "algorithm": {"name": backend, "params": params | {"seed": seed}},
+                "rollout": rollout | {"auto_reset": True},
+                "run": {"seed": seed},
+            }
+            trace = sealegs.run(document, programs=programs).trace
+            episodes = trace.group_by(pl.col("^(episode|env_index)$")).agg(
+                pl.col("reward").sum(),
+                end=pl.col("step").filter(pl.col("terminated") | pl.col("truncated")).max(),
+            )
+            late = episodes.filter(pl.col("end") >= 0.9 * rollout["total_steps"])
+            returns.append(late["reward"].mean())
+        each = " ".join(f"{x:.0f}" for x in returns)
+        spread = f"{statistics.mean(returns):.1f} +- {statistics.stdev(returns):.1f}"
+        print(f"{name}: {spread} ({each}); {expected}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
