@@ -109,6 +109,14 @@ def test_bad_input_to_act_is_refused(observation, mask, problem):
         load_bundle(FIXTURE / "bundle").act(observation, mask=mask)
 
 
+def test_a_policy_that_was_trained_with_masks_warns_when_it_gets_none(bundle):
+    edit(bundle, lambda manifest: manifest.update(masked=True))
+    policy = load_bundle(bundle)
+    policy.act([1, 2], mask=[1, 1])
+    with pytest.warns(match="trained with an action mask"):
+        policy.act([1, 2])
+
+
 def test_a_category_outside_its_space_is_refused(tmp_path):
     _, bundle = exported(experiment("FrozenLake-v1", steps=8), tmp_path)
     with pytest.raises(InputError, match=r"out of range.*0\.\.15"):

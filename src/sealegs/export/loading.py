@@ -1,6 +1,7 @@
 """Opening a bundle."""
 
 import os
+import warnings
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 
 from sealegs.arrays import Tree
 from sealegs.envs.masks import mask_in
-from sealegs.errors import InputError, describe, suggest
+from sealegs.errors import InputError, SealegsWarning, describe, suggest
 from sealegs.export.acting import TrainedPolicy
 from sealegs.export.files import read_manifest, read_params
 from sealegs.export.variants import Variant
@@ -31,6 +32,8 @@ class Bundle(TrainedPolicy):
             for name, own in manifest.get("variants", {}).items()
         }
         self._has_one_space = all(variant.is_whole for variant in self._variants.values())
+        # With different spaces, the mask in training may have been the padding's alone.
+        self._expects_mask = bool(manifest.get("masked")) and self._has_one_space
 
     def act(
         self,
@@ -40,6 +43,14 @@ class Bundle(TrainedPolicy):
         mask: Any = None,
         regime: str | None = None,
     ) -> Any:
+        if self._expects_mask and mask is None and mask_in(observation) is None:
+            self._expects_mask = False
+            warnings.warn(
+                "this policy was trained with an action mask, and without one it may choose a "
+                "forbidden action. Pass mask= to act",
+                SealegsWarning,
+                stacklevel=2,
+            )
         if self._has_one_space:
             return super().act(observation, reward=reward, mask=mask, regime=regime)
         variant = self._chosen()
