@@ -108,9 +108,12 @@ def load_bundle(
 
 def _try_out(policy: Policy, params: Tree) -> None:
     """Act once, so that a bundle which cannot is refused now and not at its first real step."""
+    layout = policy.observations
+    str(layout)  # which every message about an observation needs
+    for part in layout.parts:
+        part.encode_leaf(np, np.zeros(part.shape))
     if policy.runs_on_numpy and not policy.host_only:
-        observation = np.zeros((1, policy.observations.size), np.float32)
+        observation = np.zeros((1, layout.size), np.float32)
         noise = policy.draw_noise(np.random.default_rng(0), (1,))
-        policy.act(
-            np, policy.prepare(np, params), policy.initial_carry(1), observation, None, noise
-        )
+        prepared, carry = policy.prepare(np, params), policy.initial_carry(1)
+        policy.actions.command(np, policy.act(np, prepared, carry, observation, None, noise)[0])

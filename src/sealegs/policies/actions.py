@@ -1,6 +1,7 @@
 """Action spaces, and the distributions that a network's outputs define over them."""
 
 import math
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, pairwise
@@ -217,7 +218,7 @@ class Continuous(Actions):
 
 def actions_from_dict(data: Mapping[str, Any]) -> Actions:
     if data["kind"] == "discrete":
-        return Discrete(data["size"], data["start"])
+        return Discrete(operator.index(data["size"]), operator.index(data["start"]))
     if data["kind"] == "multi_discrete":
         return MultiDiscrete(data["sizes"], data["starts"])
     return Continuous(data["low"], data["high"], scaled=data["scaled"])

@@ -108,7 +108,7 @@ class ObservationLayout:
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "ObservationLayout":
         known = Part.__dataclass_fields__
-        parts = [Part(**{key: part[key] for key in known if key in part}) for part in data["parts"]]
+        parts = [Part(**{key: part[key] for key in known}) for part in data["parts"]]
         return cls(parts, data["regimes"])
 
 
