@@ -62,7 +62,12 @@ def test_evaluation_leaves_training_as_it_was_and_meets_the_same_starts_each_tim
 
 def test_real_runs_give_the_matrix_its_figures_and_the_reports_charts():
     regimes = [regime("plain", 1024), regime("reversed", 1024, action_permutation=[1, 0])]
-    params = {"hidden_sizes": [8], "learning_rate": 0.01, "gamma": 0}
+    params = {
+        "hidden_sizes": [8],
+        "learning_rate": 0.01,
+        "gamma": 0,
+        "diagnostics_every_steps": 512,
+    }
     sources = []
     for family, methods in [("ppo", []), ("frozen", ["freeze"]), ("restart", ["reset"])]:
         algorithm = {"name": "ppo", "params": params | {"methods": methods}}

@@ -40,7 +40,7 @@ def test_the_mirror_holds_the_runs_own_numbers(tmp_path):
         pytest.approx(x) for x in result.updates["step", "entropy"].rows()
     ]
     assert found["evaluation/constant"] == result.evaluations["step", "score"].rows()
-    assert [step for step, _ in found["effective_rank/actor/0"]] == [64]
+    assert "effective_rank/actor/0" not in found
     ended = result.trace[:64].filter("terminated")
     last = ended["step"][-1] + 1
     assert found["train/episode_return"][0] == pytest.approx((last, last / len(ended)))

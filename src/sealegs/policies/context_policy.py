@@ -13,7 +13,10 @@ from sealegs.policies.policy import Feedback, Policy
 from sealegs.policies.recipes import Recipe
 
 _QUICK_STEPS, _SLOW_STEPS = 5, 256
-_LOSS_WEIGHT = 0.4
+_SMALL_ERROR, _ERROR_WEIGHT = np.float32(0.05), 0.15
+"""Past this square, a mean error counts only by its logarithm, so that no one outcome decides."""
+_TAIL = np.float32(3)
+"""The loss is that of Student's t with this many degrees of freedom, halved."""
 _MARGIN = np.float32(0.1)
 """How much better than the present context another must be."""
 _FAVOUR = 2.0
@@ -29,8 +32,7 @@ class Filter(NamedTuple):
     frame: Frame
     weight: Array
     bias: Array
-    rescale: Array
-    """From a squared error in its own context's units to one in units that all share."""
+    """`rows @ weight + bias` is every context's errors, in units that they all share."""
     barred: Array
     handicap: Array
 
@@ -65,8 +67,10 @@ class ContextPolicy(Policy):
         self.carry_size = contexts * (3 + outputs)
         rates = np.repeat([1 / _QUICK_STEPS, 1 / _SLOW_STEPS], [contexts, contexts * (1 + outputs)])
         self._rates = rates.astype(np.float32)[None]
-        self._by_context = np.repeat(np.eye(contexts, dtype=np.float32), outputs, 0)
-        self._to_losses = np.hstack([self._by_context, _LOSS_WEIGHT * self._by_context])
+        by_context = np.repeat(np.eye(contexts, dtype=np.float32), outputs, 0)
+        # The more outcomes there are, the more of their loss is down to the states visited.
+        self._to_losses = np.hstack([by_context, min(0.4, 3 / outputs) * by_context])
+        self._to_misfits = _ERROR_WEIGHT * by_context
 
     def recipe(self) -> dict[str, Any]:
         return {**self.expert.recipe(), "contexts": self.contexts}
@@ -82,15 +86,15 @@ class ContextPolicy(Policy):
     def prepare(self, xp: Namespace, params: Tree) -> Prepared:
         models = params["models"]
         in_use = models["count"] > 0
-        variance = in_use[:, None] * models["scale"] ** 2
-        shared = variance.sum(0) / xp.maximum(in_use.sum(dtype=xp.float32), 1)
+        scale = in_use[:, None] * models["scale"]
+        shared = (scale**2).sum(0) / xp.maximum(in_use.sum(dtype=xp.float32), 1)
+        rescale = scale / xp.sqrt(shared + 1e-30)
+        weight = (models["weight"] * rescale[:, None]).transpose(1, 0, 2)
         barred = xp.where(in_use, xp.float32(0), _UNUSED)[None]
-        weight = in_use[:, None, None] * models["weight"]
         found = Filter(
             params["frame"],
-            weight.transpose(1, 0, 2).reshape(weight.shape[1], -1),
-            (in_use[:, None] * models["bias"]).reshape(1, -1),
-            (variance / xp.maximum(3 * shared, 1e-30)).reshape(1, -1),
+            weight.reshape(len(weight), -1),
+            (models["bias"] * rescale).reshape(1, -1),
             barred,
             barred - xp.float32(_FAVOUR) * (params["newborn"] > 0),
         )
@@ -121,12 +125,12 @@ class ContextPolicy(Policy):
         return action, carry
 
     def observe(self, xp: Namespace, params: Prepared, carry: Array, feedback: Feedback) -> Array:
-        frame, weight, bias, rescale, barred, handicap = params.filter
+        frame, weight, bias, barred, handicap = params.filter
         observation, action, reward, next_observation, _ = feedback
         action = self.actions.features(xp, action)
         rows = self.transitions.rows(xp, frame, observation, action, reward, next_observation)
         errors = rows.dot(weight) + bias
-        losses = xp.log1p(errors * errors * rescale).dot(self._to_losses)
+        losses = xp.log1p(errors * errors / _TAIL).dot(self._to_losses)
         errors = xp.minimum(xp.maximum(errors, -ERROR_CLIP), ERROR_CLIP)
 
         count = self.contexts
@@ -134,7 +138,8 @@ class ContextPolicy(Policy):
         means = means + self._rates * (xp.concatenate([losses, errors], 1) - means)
         quick, slow, errors = means[:, :count], means[:, count : 2 * count], means[:, 2 * count :]
         limit = _RATIO * (quick + barred).min(1, keepdims=True) + _ALLOWANCE
-        misfit = (errors * errors).dot(self._by_context) + slow + _RULED_OUT * (quick > limit)
+        misfit = xp.log1p(errors * errors / _SMALL_ERROR).dot(self._to_misfits)
+        misfit = misfit + slow + _RULED_OUT * (quick > limit)
         best = (misfit + handicap - _MARGIN * carry[:, :count]).argmin(1)
         return xp.concatenate([one_hot(xp, best, count), means], 1)
 

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 import polars as pl
 import pytest
-from experiments import PROGRAMS, SMALL_PPO, StopAt, experiment, regime, train
+from experiments import PROGRAMS, SMALL_PPO, StopAt, assert_same_run, experiment, regime, train
 
 import sealegs
 from sealegs.config.plugins import load_plugins
@@ -58,18 +58,24 @@ def test_methods_at_zero_strength_and_diagnostics_leave_the_trace_as_plain_ppos(
     assert fired_at(idle.updates, "ewc") == [256, 448]
     assert fired_at(idle.updates, "redo") == [128, 256, 384, 512]
     measured = idle.updates.drop_nulls("effective_rank/actor/0")
-    assert measured["step"].to_list() == [64, 128, 256, 384, 512]
+    assert measured["step"].to_list() == [128, 256, 384, 512]
     assert (plain.summary["grants"], idle.summary["grants"]) == ([], ["boundaries"])
 
 
+def test_a_run_too_short_for_diagnostics_can_be_extended_into_them(tmp_path):
+    for steps, place in [(128, "extended"), (256, "extended"), (256, "unbroken")]:
+        train(document(steps=steps, diagnostics_every_steps=192), tmp_path / place)
+    assert_same_run(tmp_path / "extended/run", tmp_path / "unbroken/run")
+
+
 def test_ppo_ewc_is_ppo_with_ewc_and_holds_the_policy_after_a_shift():
-    options = {"fisher_seed": 3, "replay_seed": 4}
+    options = {"fisher_seed": 3, "replay_seed": 4, "steps": 1536}
     preset = train(document(name="ppo_ewc", ewc_strength=100, ewc_samples=64, **options))
     listed = train(document({"name": "ewc", "strength": 100, "samples": 64}, **options))
     assert preset.updates.equals(listed.updates)
 
     def moved(document):
-        actors = [learner_at(step, document).policy["weights"]["actor"] for step in (192, 512)]
+        actors = [learner_at(step, document).policy["weights"]["actor"] for step in (192, 1536)]
         return sum(abs(x).sum() for x in jax.tree.leaves(jax.tree.map(np.subtract, *actors)))
 
     assert moved(preset.config) < moved(document(**options)) / 2

@@ -116,10 +116,10 @@ def test_continual_backprop_carries_fractions_and_replaces_the_least_useful_matu
 
 @pytest.mark.parametrize(("name", "activation"), [("tanh", np.tanh), ("relu", relu)])
 def test_the_diagnostics_equal_their_definitions(name, activation):
-    bench = Bench(None, activation=name, dormant_threshold=0.5)
+    bench = Bench(None, activation=name, dormant_threshold=0.5, diagnostics_every_steps=64)
     bench.observation *= 3
     measure = jax.jit(bench.method.measure)
-    found = measure(bench.learnt, bench.state, bench.update(0))
+    found = measure(bench.learnt, bench.state, bench.update(1))
     now, then = (bench.tree(x.weights)["critic"] for x in (bench.learnt, bench.initial))
 
     x, layer = forward(now, bench.observation, activation)[0], bench.flat(now["layers"][0])
@@ -136,4 +136,4 @@ def test_the_diagnostics_equal_their_definitions(name, activation):
         expected["dormant_share"] = (activity <= 0.5 * activity.mean()).mean()
     assert all(expected.values())
     assert {key: found[f"{key}/critic/0"] for key in expected} == pytest.approx(expected, rel=1e-4)
-    assert np.isnan(list(measure(bench.learnt, bench.state, bench.update(1)).values())).all()
+    assert np.isnan(list(measure(bench.learnt, bench.state, bench.update(2)).values())).all()

@@ -1,11 +1,14 @@
 """The signs that a network is losing plasticity, layer by layer."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import jax
 import jax.numpy as jnp
 
 from sealegs.algorithms.backend import Block, Diagnostics
+from sealegs.algorithms.lapack import load_lapack
+from sealegs.algorithms.methods.host import Host
 from sealegs.algorithms.methods.method import Learnt, Method, Update
 from sealegs.algorithms.methods.triggers import reaches_multiple
 from sealegs.algorithms.methods.units import Place, Units, relative_activity
@@ -22,57 +25,64 @@ class LayerDiagnostics(Method):
     def __init__(self, every_steps: int, dormant_threshold: float) -> None:
         self._every_steps, self._dormant_threshold = every_steps, dormant_threshold
 
+    def attach(self, host: Host) -> None:
+        super().attach(host)
+        self._is_ever_due = host.task.total_steps >= self._every_steps
+        self._units: Units | None = None
+        self._saturates = False
+        if isinstance(network := host.policy.network, MLPNetwork):
+            self._units = Units(host, network)
+            self._saturates = network.mlp.style.activation == "tanh"
+            if self._is_ever_due:
+                load_lapack()
+
     def init(self, learnt: Learnt) -> Array:
         return learnt.weights
 
     def draw(self, block: Block) -> Array:
-        return reaches_multiple(block, self._every_steps) | (block.first_steps == 0)
+        return reaches_multiple(block, self._every_steps)
 
     def measure(self, learnt: Learnt, state: Array, update: Update) -> Diagnostics:
-        @jax.jit
-        def measured(learnt: Learnt, initial: Array, observation: Array) -> Diagnostics:
-            return dict(self._of_weights(learnt, initial)) | dict(
-                self._of_units(learnt, observation)
-            )
-
+        names = self._names()
+        if not self._is_ever_due:  # the fields stay, so that an extended run equals an unbroken one
+            return dict.fromkeys(names, jnp.nan)
         # One vector leaves the branch, because each array would cost time at every update.
-        operands = (learnt, state, update.steps.observation)
-        names = list(measured.eval_shape(*operands))
         values = jax.lax.cond(
             update.drawn,
-            lambda: jnp.stack(jax.tree.leaves(measured(*operands))),
+            lambda: jnp.stack(list(self._values(learnt, state, update.steps.observation))),
             lambda: jnp.full(len(names), jnp.nan, jnp.float32),
         )
         return dict(zip(names, values, strict=True))
 
-    def _of_weights(self, learnt: Learnt, initial: Array) -> Iterator[tuple[str, Array]]:
+    def _names(self) -> list[str]:
+        of_units = ("saturated_share" if self._saturates else "dormant_share", "effective_rank")
+        pairs = [
+            *product(_layers(self.host.example), ("weight_norm", "distance_from_init")),
+            *product(self._units.widths if self._units else (), of_units),
+        ]
+        return [f"{measure}/{layer}" for layer, measure in pairs]
+
+    def _values(self, learnt: Learnt, initial: Array, observation: Array) -> Iterator[Array]:
+        """In the order of `_names`."""
         squares = jnp.stack([learnt.weights, learnt.weights - initial]) ** 2
-        for name, layer in self._layers(jax.vmap(self.host.unflatten)(squares)):
-            norms = jnp.sqrt(sum(x.reshape(2, -1).sum(1) for x in jax.tree.leaves(layer)))
-            yield f"weight_norm/{name}", norms[0]
-            yield f"distance_from_init/{name}", norms[1]
-
-    def _layers(self, weights: Tree) -> Iterator[tuple[str, Tree]]:
-        """A user's module counts as one layer."""
-        if "module" in weights:
-            yield "module", weights["module"]
-        for name in sorted(weights.keys() - {"module", "log_std"}):
-            if weights[name]["images"]:
-                yield f"{name}/images", weights[name]["images"]
-            for depth, layer in enumerate(weights[name]["layers"]):
-                yield str(Place(name, depth)), layer
-
-    def _of_units(self, learnt: Learnt, observation: Array) -> Iterator[tuple[str, Array]]:
-        network = self.host.policy.network
-        if not isinstance(network, MLPNetwork):
-            return
-        for place, x in Units(self.host, network).activations(learnt, observation).items():
-            if network.mlp.style.activation == "tanh":
-                yield f"saturated_share/{place}", (abs(x) > SATURATION).mean(dtype=jnp.float32)
+        for layer in _layers(jax.vmap(self.host.unflatten)(squares)).values():
+            yield from jnp.sqrt(sum(x.reshape(2, -1).sum(1) for x in jax.tree.leaves(layer)))
+        for x in self._units.activations(learnt, observation).values() if self._units else ():
+            if self._saturates:
+                yield (abs(x) > SATURATION).mean(dtype=jnp.float32)
             else:
-                dormant = relative_activity(x) <= self._dormant_threshold
-                yield f"dormant_share/{place}", dormant.mean(dtype=jnp.float32)
-            yield f"effective_rank/{place}", effective_rank(x)
+                yield (relative_activity(x) <= self._dormant_threshold).mean(dtype=jnp.float32)
+            yield effective_rank(x)
+
+
+def _layers(weights: Tree) -> dict[str, Tree]:
+    """By name. A user's module counts as one layer, and so do a tower's convolutions."""
+    layers = {"module": weights["module"]} if "module" in weights else {}
+    for tower in sorted(weights.keys() - {"module", "log_std"}):
+        if weights[tower]["images"]:
+            layers[f"{tower}/images"] = weights[tower]["images"]
+        layers |= {str(Place(tower, n)): x for n, x in enumerate(weights[tower]["layers"])}
+    return layers
 
 
 def effective_rank(activation: Array) -> Array:

@@ -67,18 +67,18 @@ class Host:
         return centre + math.sqrt(3) * spread * _uniform(key, len(spread))
 
     @cached_property
-    def _example(self) -> Tree:
-        """Drawn from a fixed seed, because what follows from it ends up in compiled code."""
+    def example(self) -> Tree:
+        """Initial weights. Their seed is fixed, because compiled code depends on them."""
         return self.policy.init(generator(0, "example"))["weights"]
 
     @cached_property
     def _flattener(self) -> Flattener:
-        return Flattener(self._example)
+        return Flattener(self.example)
 
     def _per_weight(self, describe: Callable[[str, Array], Array]) -> Array:
         leaves = [
             (jax.tree_util.keystr(path[-1:], simple=True), np.asarray(leaf))
-            for path, leaf in jax.tree.leaves_with_path(self._example)
+            for path, leaf in jax.tree.leaves_with_path(self.example)
         ]
         values = [describe(name, x) if x.size else 0 for name, x in leaves]
         return np.repeat(np.float32(values), [x.size for _, x in leaves])

@@ -20,7 +20,7 @@ class Composable(Settings):
     methods: list[dict[str, Any]] = Field(default=[])
     """Continual methods, in the order in which they act. Each is a name, or `{name: ..., ...}`."""
     diagnostics_every_steps: Count | None = 10_000
-    """Measure each layer at the first update, and then this often. Null never does."""
+    """Measure each layer at each multiple of this many steps. Null never does."""
     dormant_threshold: NonNegative = 0.025
     """A ReLU unit counts as dormant at or below this share of its layer's mean activation."""
 
@@ -97,7 +97,7 @@ _OWNERS = {"every_steps": "timer", "detector": "detector"}
 class EWCSettings(Triggered):
     """Elastic weight consolidation, in its online form."""
 
-    strength: NonNegative = 1.0
+    strength: NonNegative = 0.05
     """The weight of the penalty."""
     decay: Share = 1.0
     """What is left of the earlier importances at each boundary."""
@@ -118,7 +118,7 @@ class ReplaySettings(Settings):
     """The size of the reservoir."""
     share: Annotated[Share, Field(gt=0, le=0.9)] = 0.5
     """The share of each gradient step's rows that are replayed."""
-    policy_cloning: NonNegative = 0.1
+    policy_cloning: NonNegative = 1.0
     """The weight of KL(remembered policy || present policy)."""
     value_cloning: NonNegative = 0.005
     """The weight of the critic's squared distance from the remembered value."""

@@ -146,6 +146,8 @@ class Round:
 
     def finish(self, learner: Learner, diagnostics: Diagnostics) -> tuple[Learner, Diagnostics]:
         """Call it last, with what the update would otherwise return."""
+        # Or else what a method reads would change how XLA fuses the update, and so how it rounds.
+        learner = learner._replace(policy=jax.lax.optimization_barrier(learner.policy))
         opened = learnt = self.methods.opened(jnp, learner)
         states, measured = {}, dict(diagnostics)
         # Whatever its place in the list, `freeze` must undo what the others do.
@@ -159,7 +161,7 @@ class Round:
             for key, value in own.items():
                 if key in measured or key == "step" or jnp.size(value) != 1:
                     raise SettingError((), f"{name} measures {key!r}, which must be a new scalar")
-                measured[key] = jnp.where(update.gradient_steps > 0, value, jnp.nan)
+                measured[key] = _if_any(update.gradient_steps, value)
         weights = learner.policy["weights"]
         if learnt.weights is not opened.weights:
             weights = self.methods.host.unflatten(learnt.weights)
@@ -182,6 +184,11 @@ class Round:
             learnt, state["own"] = jax.lax.cond(fired, react, lambda *x: x, learnt, state["own"])
         learnt, state["own"] = method.after_update(learnt, state["own"], update)
         return learnt, state
+
+
+def _if_any(gradient_steps: Array, value: Array) -> Array:
+    """A window that DQN's warm-up lets pass has no row in `updates.jsonl`."""
+    return value if isinstance(gradient_steps, int) else jnp.where(gradient_steps, value, jnp.nan)
 
 
 def _reacts(method: Method) -> bool:

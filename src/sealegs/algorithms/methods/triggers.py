@@ -8,6 +8,7 @@ import numpy as np
 
 from sealegs.algorithms.backend import BOUNDARIES, Block, Task, Window
 from sealegs.algorithms.batches import Batches, blank_step, transitions_in
+from sealegs.algorithms.lapack import load_lapack
 from sealegs.algorithms.methods.host import Host
 from sealegs.algorithms.methods.settings import Triggered
 from sealegs.arrays import Array, Tree
@@ -59,6 +60,7 @@ class OnDetection(Trigger):
     """Sees only what the learner sees, so it needs no grant."""
 
     def __init__(self, settings: DetectorSettings, host: Host) -> None:
+        load_lapack()
         self._actions, size = host.policy.actions, host.policy.observations.size
         self._detector = ChangeDetector(settings, size, self._actions.outputs)
         self._batches = Batches(host.task.window_steps, BATCH_STEPS)

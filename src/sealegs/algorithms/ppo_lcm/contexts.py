@@ -8,6 +8,7 @@ import numpy as np
 
 from sealegs.algorithms.backend import Task, Window
 from sealegs.algorithms.batches import Batches, Held, blank_step, transitions_in
+from sealegs.algorithms.lapack import load_lapack
 from sealegs.arrays import Array, Tree
 from sealegs.policies.context_policy import ContextPolicy
 from sealegs.regimes.detector_settings import DetectorSettings
@@ -42,6 +43,7 @@ class _Pass(NamedTuple):
 
 class Contexts:
     def __init__(self, policy: ContextPolicy, task: Task, settings: DetectorSettings) -> None:
+        load_lapack()
         self._policy, self._count = policy, policy.contexts
         self._test = PageHinkley(settings, policy.transitions)
         # Each copy finds its context alone, and must have had time to before an alarm can come.
@@ -81,7 +83,7 @@ class Contexts:
         evidence = jnp.where(is_idle[context], 0, register.evidence)
         verdict = self._test.judge(jnp, model, usual, evidence, rows, contexts == context)
 
-        # One that was soon abandoned came of a false alarm. Its vague model would fit anything.
+        # One that was soon abandoned came of a false alarm, and its expert has learnt nothing.
         models = put(params["models"], context, verdict.model)
         is_stray = is_idle & (register.usual["batches"] < 2 * self._test.warmup_batches)
         params = {

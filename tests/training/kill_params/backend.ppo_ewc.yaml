@@ -1,0 +1,2 @@
+hidden_sizes: [8]
+ewc_samples: 32

@@ -1,0 +1,3 @@
+warmup_steps: 128
+threshold: 1
+tolerance: 0
