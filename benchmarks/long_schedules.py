@@ -73,7 +73,7 @@ def main():
             for count, mode in [(2, "abrupt"), (regimes, "abrupt"), (regimes, "linear_drift")]:
                 document = experiment(env, generated(count, mode), folder)
                 run = {"overwrite": True, "programs": programs}
-                if base is None:
+                if mode == "abrupt":  # a drift shares its programs
                     sealegs.run(document, **run)
                 seconds = median_seconds(repeats, sealegs.run, document, **run)
                 base = base or seconds
