@@ -2,9 +2,9 @@
 
     python benchmarks/features.py [NAME...]
 
-A case runs once to fill the compilation cache, and then at each size. `steady` is the extra steps of
-the large run over its extra time. The two that follow the table take the longest: `life` compares the
-first and last million of ten million steps, and `saves` times default checkpointing.
+A case runs once to fill the compilation cache, and then at each size. `steady` is the extra steps
+of the large run over its extra time. Two more follow the table: `life` compares the first and last
+million of ten million steps, and `saves` times default checkpointing.
 """
 
 import json

@@ -49,8 +49,8 @@ STEADY = {
     "gymnax-64x4": SHORT | GYMNAX,
     "gymnasium-wide": WIDE | GYMNASIUM | {"steps": 61_440},
     "gymnax-wide": WIDE | GYMNAX | {"steps": 61_440},
-    "gymnasium-dqn": DQN | GYMNASIUM,
-    "gymnax-dqn": DQN | GYMNAX | {"steps": 204_800},
+    "gymnasium-dqn": DQN | GYMNASIUM | {"steps": 61_440},
+    "gymnax-dqn": DQN | GYMNAX | {"steps": 102_400},
 }
 SWEEP, SEEDS = SHORT | {"compiled": True, "steps": 500_000}, range(8)
 

@@ -1,7 +1,7 @@
 """The engine for a compiled environment: one loop that collects and learns, many windows a call."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import jax
@@ -52,6 +52,11 @@ class CompiledEngine(Engine):
     @property
     def labels_itself(self) -> bool:
         return bool(self._env.regime_labels)
+
+    @cached_property
+    def is_masked(self) -> bool:
+        masks = jax.vmap(self._env.action_mask, axis_size=self.task.num_envs)
+        return jax.eval_shape(masks, self._blank.shown.state) is not None
 
     def begin(self, seed: int) -> None:
         self._seed, self._world, self._drawn = seed, self._blank, None

@@ -79,6 +79,11 @@ class Engine(ABC):
     def labels_itself(self) -> bool:
         """Whether the environment has reported a regime of its own."""
 
+    @property
+    @abstractmethod
+    def is_masked(self) -> bool:
+        """Whether the environment has published an action mask."""
+
     @abstractmethod
     def begin(self, seed: int) -> None:
         """Start a fresh world at the present step."""

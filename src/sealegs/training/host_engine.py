@@ -35,6 +35,10 @@ class HostEngine(Engine):
     def labels_itself(self) -> bool:
         return self._collector.world.labels_itself
 
+    @property
+    def is_masked(self) -> bool:
+        return self._collector.world.masked
+
     def begin(self, seed: int) -> None:
         collector = self._collector
         self._seed, self._is_used = seed, True

@@ -153,6 +153,7 @@ def describe_policy(engine: Engine) -> dict[str, Any]:
     """Everything but the arrays that it takes to act, so that exporting builds no environment."""
     recipes = {
         "policy": recipe_of(engine.backend.policy),
+        "masked": engine.is_masked,
         "variants": variant_layouts(engine.task.env),
     }
     return describe_spaces(engine) | dict(as_json_data(recipes))
