@@ -127,3 +127,12 @@ def test_a_constructor_that_raises_for_one_seed_fails_that_cell_alone():
 def test_status_refuses_a_directory_with_no_sweep():
     with pytest.raises(InputError, match="holds no sweep or run"):
         read_status(Path())
+
+
+def test_an_overwrite_that_cannot_be_built_removes_nothing():
+    run(sweep([0], families={"f": {}}), workers=1, report=False)
+    before, picky = traces("out"), {"env": {"id": "sweep_worlds:not_for_zero"}}
+    with pytest.raises(InputError, match=r"ZeroDivisionError.*family f"):
+        run(sweep([0], families={"f": picky}), workers=1, overwrite=True)
+    assert traces("out") == before
+    assert states() == ["finished"]

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from sealegs.analysis.digest import Digest
@@ -11,8 +11,7 @@ from sealegs.analysis.options import Scoring
 from sealegs.analysis.runs import Run
 from sealegs.analysis.scores import RunScore
 from sealegs.analysis.worlds import grouped, share_a_schedule, worlds
-
-_NAMES_SHOWN = 6
+from sealegs.phrases import listed
 
 
 def cautions(
@@ -29,13 +28,6 @@ def cautions(
         *_matrices(matrices),
     ]
     return list(dict.fromkeys(found))
-
-
-def listed(names: Iterable[object]) -> str:
-    """The first few distinct names, and how many more there are."""
-    distinct = list(dict.fromkeys(map(str, names)))
-    more = len(distinct) - _NAMES_SHOWN
-    return ", ".join(distinct[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
 
 
 def _absent_runs(runs: Sequence[Run], digests: Sequence[Digest], scoring: Scoring) -> Iterator[str]:

@@ -11,7 +11,7 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from sealegs.analysis.wording import printable
+from sealegs.phrases import printable
 
 FULL_WIDTH = 760
 

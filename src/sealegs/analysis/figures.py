@@ -12,6 +12,7 @@ from sealegs.analysis import charts, wording
 from sealegs.analysis.curves import MAX_DRAWN_SHIFTS, update_curves
 from sealegs.analysis.metrics import METRICS, SIX_METRICS
 from sealegs.analysis.worlds import grouped, share_a_schedule, shared_segments
+from sealegs.phrases import printable
 
 if TYPE_CHECKING:
     from sealegs.analysis.study import Study
@@ -45,7 +46,7 @@ class _Figures:
         self.study = study
         scored = study.families.filter(pl.col("runs") > 0)["family"]
         colors = charts.family_colors(study.families["family"].to_list())
-        self.colors = {name: colors[name] for name in map(wording.printable, scored)}
+        self.colors = {name: colors[name] for name in map(printable, scored)}
         self.tasks = grouped(study.digests, lambda digest: digest.run.task)
         signal = wording.signal_name(study)
         self.signal = signal if signal.startswith("info.") else _sentence(signal)
@@ -82,7 +83,7 @@ class _Figures:
                 size=(charts.FULL_WIDTH, 260 if len(self.tasks) == 1 else 190),
             )
             if len(self.tasks) > 1:
-                name = wording.printable(task or "(no task)")
+                name = printable(task or "(no task)")
                 panel = panel.properties(title=alt.Title(name, fontSize=13, fontWeight="normal"))
             panels.append(panel)
         return panels[0] if len(self.tasks) == 1 else alt.vconcat(*panels)

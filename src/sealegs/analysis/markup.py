@@ -12,7 +12,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from sealegs.analysis.tables import Cell, Column, Table
-from sealegs.analysis.wording import printable
+from sealegs.phrases import printable
 
 _ARROWS = {+1: "\N{NO-BREAK SPACE}↑", -1: "\N{NO-BREAK SPACE}↓", 0: ""}
 _LATEX_ARROWS = {+1: r" $\uparrow$", -1: r" $\downarrow$", 0: ""}

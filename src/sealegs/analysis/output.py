@@ -1,9 +1,9 @@
 """Writes results, without leaving half a file or replacing a run's own."""
 
-import os
 from pathlib import Path
 
 from sealegs.errors import InputError
+from sealegs.records.replacing import replace_file
 
 
 def check_suffix(path: Path, *suffixes: str) -> None:
@@ -14,13 +14,8 @@ def check_suffix(path: Path, *suffixes: str) -> None:
 
 def write_file(path: Path, content: bytes) -> None:
     """Write `path` whole or not at all."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            partial.write_bytes(content)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        replace_file(path, content)
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror}.") from None

@@ -13,6 +13,7 @@ from sealegs.analysis import formats, markup, wording
 from sealegs.analysis.figures import Figure, study_figures
 from sealegs.analysis.markup import html_text
 from sealegs.analysis.output import check_suffix, write_file
+from sealegs.analysis.report_files import TITLE, figure_folder, make_room
 from sealegs.analysis.worlds import grouped
 
 if TYPE_CHECKING:
@@ -25,11 +26,6 @@ _MEDIA_TYPES = {
     ".tex": "application/x-tex",
     ".md": "text/markdown",
 }
-
-
-def figure_folder(report: Path) -> Path:
-    """Where a report's figures are written as files."""
-    return report.with_name(f"{report.stem}-figures")
 
 
 def write_report(study: "Study", path: Path) -> Path:
@@ -55,6 +51,7 @@ def write_report(study: "Study", path: Path) -> Path:
         ),
     )
 
+    make_room(path)
     for name, files in drawings.items():
         for suffix, content in files.items():
             write_file(figure_folder(path) / f"{name}{suffix}", content)
@@ -95,11 +92,7 @@ def _download(text: str, name: str, content: bytes) -> str:
 
 def _title(study: "Study") -> str:
     names = {digest.run.setting("env", "id") for digest in study.digests}
-    return (
-        f"Sealegs report: {names.pop()}"
-        if len(names) == 1 and None not in names
-        else "Sealegs report"
-    )
+    return f"{TITLE}: {names.pop()}" if len(names) == 1 and None not in names else TITLE
 
 
 def _summary(study: "Study") -> str:

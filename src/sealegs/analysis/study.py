@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from sealegs.analysis import curves, formats, frames, frozen, markup
-from sealegs.analysis.cautions import cautions, listed
+from sealegs.analysis.cautions import cautions
 from sealegs.analysis.digest import Digest, digest
 from sealegs.analysis.metrics import FROZEN_METRICS, METRICS, metric_named
 from sealegs.analysis.options import Scoring
@@ -19,6 +19,7 @@ from sealegs.analysis.runs import MemoryRun, Run, Source, find_runs
 from sealegs.analysis.scores import RunScore, score_runs
 from sealegs.analysis.tables import Table, study_tables
 from sealegs.errors import InputError, SettingError, suggest
+from sealegs.phrases import listed
 
 if TYPE_CHECKING:
     import altair as alt
@@ -190,15 +191,16 @@ class Study:
 
     def write_scores(self, path: str | os.PathLike[str]) -> Path:
         """Write `scores` as CSV that a spreadsheet can open safely."""
-        check_suffix(Path(path), ".csv")
-        write_file(Path(path), formats.scores_csv(self).encode())
-        return Path(path)
+        path = Path(path).expanduser()
+        check_suffix(path, ".csv")
+        write_file(path, formats.scores_csv(self).encode())
+        return path
 
     def write_report(self, path: str | os.PathLike[str]) -> Path:
         """Write one HTML file, and each of its figures as SVG and PDF in a folder beside it."""
         from sealegs.analysis.report import write_report
 
-        return write_report(self, Path(path))
+        return write_report(self, Path(path).expanduser())
 
     def __repr__(self) -> str:
         return self.render()

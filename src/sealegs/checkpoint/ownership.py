@@ -82,9 +82,13 @@ def is_ours(path: Path) -> bool:
     return stated(path).get("format") == manifest.FORMAT
 
 
+def is_removable(path: Path) -> bool:
+    return not path.is_symlink() and is_ours(path)
+
+
 def remove(path: Path) -> None:
     """Delete our checkpoint in one step. Files that someone else put in its directory stay."""
-    if path.is_symlink() or not is_ours(path):
+    if not is_removable(path):
         raise CheckpointError(f"{path} is not a checkpoint that Sealegs wrote, so it is kept.")
     if not path.is_dir():
         path.unlink()

@@ -156,7 +156,7 @@ class CheckpointRotation:
         if not self.directory.exists():
             return
         with explained("remove", self.directory), disk.locked(self.directory.resolve()):
-            for path in filter(_is_removable, self.checkpoints()):
+            for path in filter(ownership.is_removable, self.checkpoints()):
                 self.remove(path)
             self._discard_leftovers()
 
@@ -175,7 +175,7 @@ class CheckpointRotation:
         for path in paths:
             # One that cannot be read takes no good one's place, and stays until it is out of date.
             unread_but_recent = path not in readable and (not steps or self._step(path) > steps[0])
-            if path in kept or unread_but_recent or not _is_removable(path):
+            if path in kept or unread_but_recent or not ownership.is_removable(path):
                 continue
             try:
                 ownership.remove(path)
@@ -222,10 +222,6 @@ def _readable(paths: Collection[Path]) -> dict[Path, Mapping[str, Any]]:
         with suppress(CheckpointError):
             metadata[path] = Checkpoint.manifest(path)["metadata"]
     return metadata
-
-
-def _is_removable(path: Path) -> bool:
-    return not path.is_symlink() and ownership.is_ours(path)
 
 
 def _whole_number(name: str, value: Any, *, least: int) -> int:

@@ -5,6 +5,13 @@ import threading
 from collections.abc import Callable, Collection
 from typing import Any, Self
 
+STOP_SIGNALS = tuple(
+    getattr(signal, name)
+    for name in ("SIGINT", "SIGTERM", "SIGUSR1", "SIGUSR2")
+    if hasattr(signal, name)
+)
+"""What terminals and schedulers send to a job that is to save itself and end."""
+
 
 class StopOnSignal:
     """Within this context, the given signals set `requested` instead of ending the process.

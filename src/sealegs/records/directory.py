@@ -1,7 +1,6 @@
 """Owning a run directory: locking it, telling whose it is, and writing its documents."""
 
 import json
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,11 +8,13 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from sealegs.checkpoint import CheckpointRotation, ownership
 from sealegs.config.plain_data import writable
 from sealegs.config.python_files import python_file
 from sealegs.errors import InputError
-from sealegs.records.layout import FORMAT_VERSION, RunPaths
+from sealegs.records.layout import FORMAT_VERSION, TRACE_NAMES, RunPaths
 from sealegs.records.reading import read_json
+from sealegs.records.replacing import replace_file
 
 _READABLE_CHARACTERS = 100_000
 
@@ -46,9 +47,25 @@ def claimed(paths: RunPaths) -> Iterator[None]:
 
 
 def run_files(paths: RunPaths) -> list[Path]:
-    """The files that a run writes, besides its summary and its checkpoints."""
+    """The files that a run may write, besides its summary and its checkpoints."""
     documents = [paths.config, paths.total_config, paths.formatted_config]
-    return [*documents, paths.trace, paths.updates, paths.evaluations]
+    traces = [paths.trace, *(paths.directory / name for name in TRACE_NAMES)]
+    return [*documents, *traces, paths.updates, paths.evaluations, paths.tensorboard]
+
+
+def clear(paths: RunPaths) -> None:
+    """Remove what a run wrote, and nothing else. Its summary stays, to show whose the place is."""
+    if read_summary(paths) is None:
+        return
+    for path in run_files(paths):
+        if path.is_file():
+            path.unlink()
+    CheckpointRotation(paths.checkpoints, keep_last=1).clear()
+    if ownership.is_removable(paths.best_checkpoint):
+        ownership.remove(paths.best_checkpoint)
+    for path in (paths.tensorboard, paths.best_checkpoint):
+        with suppress(OSError):
+            path.parent.rmdir()  # which only an empty one allows
 
 
 def read_summary(paths: RunPaths) -> dict[str, Any] | None:
@@ -57,7 +74,7 @@ def read_summary(paths: RunPaths) -> dict[str, Any] | None:
     A run writes its summary first, so files without one are someone else's, and are refused.
     """
     summary = read_json(paths.summary)
-    if {"format_version", "status"} <= summary.keys():
+    if "status" in summary and type(summary.get("format_version")) is int:
         if summary["format_version"] > FORMAT_VERSION:
             raise InputError(f"{paths.directory} was written by a later version of Sealegs")
         return summary
@@ -87,8 +104,8 @@ def write_configuration(
         {"main_config": experiment, "create_config": create_config},
     )
     purpose = "The compiled configuration. To rerun it: sealegs run --config THIS_FILE"
-    write_text(paths.total_config, python_file(purpose, total, plugins))
-    write_text(paths.formatted_config, python_file(purpose, formatted, plugins))
+    replace_file(paths.total_config, python_file(purpose, total, plugins).encode())
+    replace_file(paths.formatted_config, python_file(purpose, formatted, plugins).encode())
     write_json(paths.config, experiment)
 
 
@@ -97,17 +114,4 @@ def write_json(path: Path, data: Mapping[str, Any]) -> None:
     text = json.dumps(plain, ensure_ascii=False)
     if len(text) < _READABLE_CHARACTERS:  # indenting is ten times slower, and only people need it
         text = json.dumps(plain, indent=2, ensure_ascii=False)
-    write_text(path, text + "\n")
-
-
-def write_text(path: Path, text: str) -> None:
-    """Replace a file in one step, so that a kill leaves the old one or the new."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("w", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    replace_file(path, f"{text}\n".encode())

@@ -1,8 +1,9 @@
 """Where a run's files are."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import xxhash
 
@@ -31,6 +32,12 @@ def folder_name(run_name: str) -> str:
     return f"{head}-{xxhash.xxh3_64_hexdigest(encoded)}"
 
 
+def default_directory(name: str, identity: Any) -> Path:
+    """Where the command puts a run or a sweep that names no place. `identity` is JSON data."""
+    digest = xxhash.xxh3_64_hexdigest(json.dumps(identity, sort_keys=True).encode())
+    return Path("runs", f"{folder_name(name)}-{digest[:8]}")
+
+
 @dataclass(frozen=True)
 class RunPaths:
     """The files of one run. None of them need exist."""
@@ -39,17 +46,17 @@ class RunPaths:
     trace: Path
 
     @classmethod
-    def in_directory(cls, directory: Path, *, compress: bool = False) -> Self:
+    def in_directory(cls, directory: Path, *, compress: bool | None = None) -> Self:
         """The run that `directory` holds, be it a run directory or the folder beside a trace.
 
-        `compress` names the trace of a run that has none yet.
+        A writer gives `compress`, which names its trace whatever an earlier run left there.
         """
-        beside = directory.with_suffix("") if directory.suffix == _SIDECAR_SUFFIX else None
-        if beside is not None and beside.is_file():
-            return cls(directory, beside)
         plain, compressed = (directory / name for name in TRACE_NAMES)
-        wanted, other = (compressed, plain) if compress else (plain, compressed)
-        return cls(directory, other if other.is_file() and not wanted.is_file() else wanted)
+        if compress is not None:
+            return cls(directory, compressed if compress else plain)
+        beside = directory.with_suffix("") if directory.suffix == _SIDECAR_SUFFIX else None
+        found = (x for x in (beside, plain, compressed) if x is not None and x.is_file())
+        return cls(directory, next(found, plain))
 
     @classmethod
     def beside_trace(cls, trace: Path) -> Self:
@@ -63,6 +70,11 @@ class RunPaths:
         if trace.name in TRACE_NAMES and not beside.directory.is_dir():
             return cls(trace.parent, trace)
         return beside
+
+    @classmethod
+    def at(cls, path: Path) -> Self:
+        """The run that a user names, by its trace or by its directory."""
+        return cls.of_trace(path) if path.is_file() else cls.in_directory(path)
 
     @property
     def updates(self) -> Path:
@@ -91,6 +103,15 @@ class RunPaths:
     @property
     def checkpoints(self) -> Path:
         return self.directory / "checkpoints"
+
+    @property
+    def best_checkpoint(self) -> Path:
+        """Where a `main_config`'s run keeps the policy that scored best."""
+        return self.directory / "ckpt" / "ckpt_best"
+
+    @property
+    def tensorboard(self) -> Path:
+        return self.directory / "tensorboard" / "events.out.tfevents.sealegs"
 
     @property
     def lock(self) -> Path:

@@ -50,13 +50,15 @@ class Foreman:
         spares = islice(cycle(variants), max(0, len(self._pool) - len(variants)))
         outcomes = self._all([*checks, *(Check(cells[0], ()) for cells in spares)])
         _refuse_any((job, x) for job, x in outcomes if x.status == "refused")
+        # Old runs make way only for a variant that can be built.
+        replacing = set[Job](x for x in checks if x.overwrite and any(map(_has_run, x.cells)))
+        _refuse_any((job, x) for job, x in outcomes if job in replacing and x.error is not None)
         whole = set[Job](checks)
         self._code = {job.cell.variant: x.code for job, x in outcomes if job in whole}
 
     def clear(self) -> None:
         """Remove the old runs before any new one begins, so that the two are never mixed."""
-        old = [cell for cell in self._cells if cell.paths and cell.paths.summary.exists()]
-        outcomes = self._all(map(Clear, old))
+        outcomes = self._all(map(Clear, filter(_has_run, self._cells)))
         _refuse_any((job, x) for job, x in outcomes if x.error is not None)
 
     def train(self, *, digest: bool, **permissions: bool) -> dict[Cell, Outcome]:
@@ -102,6 +104,10 @@ class Foreman:
                     _log.warning("%s: %s", job.cell.name, message.text)
             else:
                 yield job, message
+
+
+def _has_run(cell: Cell) -> bool:
+    return cell.paths is not None and cell.paths.summary.exists()
 
 
 def _refuse_any(faults: Iterable[tuple[Job, Outcome]]) -> None:

@@ -1,6 +1,5 @@
 """What the process that runs a sweep and its workers say to each other."""
 
-import signal
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +11,6 @@ from sealegs.training.result import RunResult
 
 if TYPE_CHECKING:
     from sealegs.analysis.digest import Digest
-
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,9 @@ from pathlib import Path
 from queue import SimpleQueue
 from threading import Event, Lock, Thread
 
+from sealegs.checkpoint.signals import STOP_SIGNALS
 from sealegs.sweeps.executor import Executor, Link, thread_limits
-from sealegs.sweeps.jobs import STOP_SIGNALS, Message, Outcome
+from sealegs.sweeps.jobs import Message, Outcome
 from sealegs.sweeps.plan import Hardware
 from sealegs.sweeps.user_code import pack
 from sealegs.training.process import prepare_process

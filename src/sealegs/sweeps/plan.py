@@ -1,6 +1,5 @@
 """From a sweep document to its cells, each compiled and given a place."""
 
-import json
 import pickle
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -9,26 +8,20 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
-import xxhash
-
 from sealegs.config.documents import Document
 from sealegs.config.frozen import thaw
 from sealegs.config.plain_data import as_json_data
 from sealegs.config.source import Mark, Source
 from sealegs.config.sweep import SweepConfig, Variant, read_sweep
 from sealegs.errors import InputError, SettingError, suggest
-from sealegs.records.layout import RunPaths, folder_name
+from sealegs.phrases import first_lines
+from sealegs.records.layout import RunPaths, default_directory, folder_name
 from sealegs.sweeps.user_code import pack
-from sealegs.training.compiling import (
-    DEFAULT_OUTPUT,
-    CompiledExperiment,
-    compile_experiment,
-)
+from sealegs.training.compiling import CompiledExperiment, compile_experiment
 from sealegs.training.schedule_compiling import SCHEDULE_PATHS, inline_schedule
 
 SweepLike = SweepConfig | Mapping[str, Any] | str | Path
 
-_MAX_PROBLEMS_SHOWN = 10
 _UNSEEDED = {"regimes", "csv", "shift_mode", "drift_window"}
 """The keys of a schedule into which compiling draws nothing."""
 
@@ -154,11 +147,10 @@ def plan_sweep(
 def refuse(problems: Mapping[str, Sequence[str]]) -> NoReturn:
     """Refuse a sweep, given each problem and the families that have it."""
     lines = []
-    for problem, families in list(problems.items())[:_MAX_PROBLEMS_SHOWN]:
+    for problem, families in problems.items():
         first, *others = dict.fromkeys(families)
         lines.append(f"{problem} (family {first}{f' and {len(others)} more' * bool(others)})")
-    if hidden := len(problems) - len(lines):
-        lines.append(f"... and {hidden} more")
+    lines = first_lines(lines)
     if any("--overwrite" in line for line in lines):
         lines.append("--overwrite replaces every cell. For one family alone, add --cell FAMILY")
     raise InputError("\n".join(lines))
@@ -238,5 +230,4 @@ def _default_directory(name: str, sweep: SweepConfig, assignments: Sequence[str]
     data.pop("checkpoint", None)
     if isinstance(rollout := data.setdefault("rollout", {}), dict):
         rollout.pop("total_steps", None)
-    digest = xxhash.xxh3_64_hexdigest(json.dumps(data, sort_keys=True).encode())
-    return DEFAULT_OUTPUT / f"{folder_name(name)}-{digest[:8]}"
+    return default_directory(name, data)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from sealegs.errors import RunError
+from sealegs.phrases import first_lines, listed
 from sealegs.records.layout import RunPaths
 from sealegs.records.reading import read_json
 from sealegs.sweeps.jobs import Outcome
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from sealegs.analysis.runs import Source
 
 _log = logging.getLogger(__name__)
-_MAX_NAMES_SHOWN = 10
 
 
 @dataclass(repr=False)
@@ -107,7 +107,7 @@ class SweepResult(Scored):
                 "%s also holds runs that are no cells of this sweep, which `aggregate` and "
                 "`report` would score with it: %s",
                 self.directory,
-                _listed(others),
+                listed(others),
             )
             return own
         return [self.directory]  # whose sweep.json says what even a cell with no rows was to be
@@ -128,13 +128,7 @@ class SweepFailed(RunError):
         failures, causes = self.result.failures, dict[str, list[str]]()
         for name, error in failures.items():
             causes.setdefault(error, []).append(name)
-        lines = [f"  {_listed(names)}: {error}" for error, names in causes.items()]
+        lines = [f"{listed(names)}: {error}" for error, names in causes.items()]
         again = f". To try them again, run {self._command}" if self.result.directory else ""
         count = f"{len(failures):,} of {len(self.result.outcomes):,} cells failed{again}:"
-        hidden = ["  ..."] * (len(lines) > _MAX_NAMES_SHOWN)
-        return "\n".join([count, *lines[:_MAX_NAMES_SHOWN], *hidden])
-
-
-def _listed(names: list[str]) -> str:
-    hidden = len(names) - _MAX_NAMES_SHOWN
-    return ", ".join(names[:_MAX_NAMES_SHOWN]) + (f" and {hidden:,} more" if hidden > 0 else "")
+        return "\n  ".join([count, *first_lines(lines)])

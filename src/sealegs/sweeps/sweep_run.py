@@ -8,12 +8,12 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Literal
 
-from sealegs.checkpoint import StopOnSignal
+from sealegs.checkpoint.signals import STOP_SIGNALS, StopOnSignal
 from sealegs.errors import InputError, RunError, RunStopped, suggest
 from sealegs.sweeps.directory import claimed_sweep, write_cells
 from sealegs.sweeps.executor import Executor
 from sealegs.sweeps.foreman import Foreman, Watcher
-from sealegs.sweeps.jobs import STOP_SIGNALS, Outcome, Setup
+from sealegs.sweeps.jobs import Outcome, Setup
 from sealegs.sweeps.local import LocalExecutor
 from sealegs.sweeps.plan import Plan
 from sealegs.sweeps.pool import Pool
@@ -84,6 +84,8 @@ def run_sweep(
                 write_cells(plan, directory)
             if overwrite:
                 foreman.clear()
+                if directory is not None:
+                    _remove_report(directory / REPORT_NAME)
             if signals.requested:
                 raise RunStopped(f"{signals.signal_name} stopped the sweep before any cell began")
             ended = foreman.train(
@@ -97,6 +99,13 @@ def run_sweep(
     if result.failures:
         raise SweepFailed(result, command)
     return result
+
+
+def _remove_report(path: Path) -> None:
+    """Its numbers are those of runs that are gone."""
+    from sealegs.analysis.report_files import remove_report
+
+    remove_report(path)
 
 
 def _write_report(result: SweepResult, path: Path) -> None:

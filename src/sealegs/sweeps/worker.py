@@ -17,14 +17,14 @@ from sealegs.analysis.digest import digest
 from sealegs.analysis.options import Scoring
 from sealegs.analysis.runs import find_runs
 from sealegs.errors import InputError, RunError, RunStopped, SealegsError, describe_with_place
-from sealegs.records.directory import claimed, read_summary
+from sealegs.records.directory import claimed, clear, read_summary
 from sealegs.sweeps.jobs import Check, Clear, Job, Message, Notice, Outcome, Progress, Setup, Train
 from sealegs.training.hooks import Hook
 from sealegs.training.programs import ProgramCache, user_code
 from sealegs.training.provenance import code_hashes
 from sealegs.training.result import RunResult
 from sealegs.training.stage import Stage
-from sealegs.training.store import RunStore, saved_in_directory
+from sealegs.training.store import saved_in_directory
 from sealegs.training.trainer import Trainer
 
 _REPORT_EVERY_SECONDS = 0.2
@@ -124,7 +124,7 @@ class Worker:
 def _clear(job: Clear) -> Outcome:
     if (paths := job.cell.paths) is not None:
         with claimed(paths):
-            RunStore(paths, None, keep_last=1, saved_as=None).clear()
+            clear(paths)
             paths.summary.unlink(missing_ok=True)
     return Outcome("finished")
 
