@@ -46,6 +46,11 @@ def test_what_undermines_a_comparison_is_flagged(tmp_path, second, caution):
     assert caution in " ".join(aggregate(write_pair(tmp_path, **second)).cautions)
 
 
+def test_a_rule_has_no_initialisation_to_vary(tmp_path):
+    config = {"algorithm": {"name": "scripted", "params": {"seed": 0}}}
+    assert "never varied" not in " ".join(aggregate(write_pair(tmp_path, config=config)).cautions)
+
+
 def test_a_family_that_pools_tasks_is_flagged_and_each_task_has_its_own_reference(tmp_path):
     for task, level in (("small", 1), ("large", 100)):
         for family in ("fast", "slow"):

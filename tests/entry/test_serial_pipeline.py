@@ -130,6 +130,22 @@ def test_an_environment_with_di_engines_interface_is_learnt_and_resumed():
     assert_same_run("exp", pipeline(cfg).cfg.exp_name)
 
 
+def test_a_change_to_an_environment_in_the_configuration_itself_is_noticed():
+    def run(tip):
+        Path("all_in_one.py").write_text(
+            "from main_configs import ENV_REGISTRY, Tipping\n"
+            "@ENV_REGISTRY.register('inline')\nclass Inline(Tipping):\n"
+            f"    def step(self, action): return super().step(action * {tip})\n"
+            f"main_config, create_config = {pair('inline', 'dice')}"
+        )
+        job = Job.compile("all_in_one.py")
+        return job.train(job.paths, print).result
+
+    assert [run(1).was_finished, run(1).was_finished] == [False, True]
+    with pytest.raises(InputError, match=r"code has since changed: .*Inline"):
+        run(2)
+
+
 @pytest.mark.parametrize("ignore_done", [False, True])
 def test_a_gymnasium_class_and_a_policy_of_ones_own(ignore_done):
     cfg = pair("gauge", "dice", env={"level": 4.0}, policy={"ignore_done": ignore_done})

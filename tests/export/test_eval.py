@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ import sealegs
 from sealegs.errors import InputError
 from sealegs.export.loading import load_bundle
 from sealegs.records.reading import read_trace
+from sealegs.training.compiling import compile_experiment
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/v1/bundle"
 
@@ -64,3 +66,16 @@ def test_it_leaves_the_documents_own_run_alone_and_never_shows_an_older_bundles_
 def test_a_bundle_for_other_spaces_is_refused():
     with pytest.raises(InputError, match=r"made for other spaces.*shape\.0: was 2, now 4"):
         invoke("eval", FIXTURE, "--config", write(experiment("CartPole-v1")))
+
+
+def test_a_main_config_with_no_limit_is_refused(repository):
+    with pytest.raises(InputError, match=r"--set rollout\.total_steps=N"):
+        invoke("eval", FIXTURE, "--config", repository / "examples/python/cartpole_dqn_config.py")
+
+
+def test_a_document_finds_its_bundle_beside_itself(tmp_path):
+    shutil.copytree(FIXTURE, "study/shipped")
+    document = experiment(algorithm={"name": "bundle", "params": {"path": "shipped"}})
+    Path("study/later.yaml").write_text(json.dumps(document))
+    params = compile_experiment("study/later.yaml").algorithm.params
+    assert params["path"] == str(tmp_path / "study/shipped")

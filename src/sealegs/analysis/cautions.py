@@ -13,6 +13,9 @@ from sealegs.analysis.scores import RunScore
 from sealegs.analysis.worlds import grouped, share_a_schedule, worlds
 from sealegs.phrases import listed
 
+_READY_MADE = ("scripted", "bundle")
+"""Backends that have a seed, and a policy that it does not initialise."""
+
 
 def cautions(
     runs: Sequence[Run], scores: Sequence[RunScore], matrices: Sequence[Matrix], scoring: Scoring
@@ -74,6 +77,8 @@ def _within_families(digests: Sequence[Digest]) -> Iterator[str]:
 
 
 def _start_alike(runs: Sequence[Run]) -> bool:
+    if runs[0].setting("algorithm", "name") in _READY_MADE:
+        return False
     seeds = [run.setting("algorithm", "params", "seed") for run in runs]
     return seeds[0] is not None and 1 < seeds.count(seeds[0]) == len(seeds)
 

@@ -1,7 +1,6 @@
 """How numbers, labels and the choices behind a study are put into words."""
 
 import math
-import unicodedata
 from collections.abc import Callable, Iterable
 from statistics import median
 from typing import TYPE_CHECKING
@@ -11,20 +10,6 @@ if TYPE_CHECKING:
 
 UNDEFINED = "n/a"
 LABELS_ONLY = "labels only"
-
-_DIRECTION_OVERRIDES = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
-
-
-def printable(text: str) -> str:
-    """`text` with its control characters spelled out, so that none acts on a terminal or a page."""
-    if text.isprintable():
-        return text
-    return "".join(
-        ascii(letter)[1:-1]
-        if unicodedata.category(letter) in ("Cc", "Cs", "Cn") or letter in _DIRECTION_OVERRIDES
-        else letter
-        for letter in text
-    )
 
 
 def number_format(column: Iterable[float | None], *, whole: bool = False) -> Callable[[float], str]:

@@ -8,8 +8,8 @@ from typing import Any
 
 from rich.table import Table
 
-from sealegs.cli.terminal import out, printable
-from sealegs.config.experiment import EnvConfig
+from sealegs.cli.terminal import out
+from sealegs.config.environment import EnvConfig
 from sealegs.config.factories import named_parameters
 from sealegs.config.plain_data import writable
 from sealegs.config.registry import BACKENDS, METHODS, PROVIDERS, REWARD_COMPONENTS, Entry
@@ -19,6 +19,7 @@ from sealegs.envs.building import build_env
 from sealegs.envs.compiled import CompiledEnv
 from sealegs.envs.distortions import DISTORTIONS, distortion_axes
 from sealegs.errors import InputError, suggest
+from sealegs.phrases import printable, shortened
 from sealegs.rewards.specs import resolve_reward_spec, reward_spec_names
 
 _REGISTRIES = {
@@ -112,8 +113,7 @@ def _axes_of(name: str) -> tuple[Mapping[str, Axis], Mapping[str, str], Mapping[
 
 
 def _shown(value: Any) -> str:
-    text = "unknown" if type(value) is object else json.dumps(writable(value))
-    return text if len(text) <= 60 else f"{text[:57]}..."
+    return "unknown" if type(value) is object else shortened(json.dumps(writable(value)))
 
 
 def _print(title: str, rows: Iterable[Row]) -> None:

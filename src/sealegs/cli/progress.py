@@ -4,31 +4,22 @@ import time
 from typing import TYPE_CHECKING
 
 import polars as pl
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import TextColumn
 
-from sealegs.cli.terminal import err, notice, printable
+from sealegs.cli.bars import is_stale, new_bars
+from sealegs.cli.terminal import err, notice
+from sealegs.phrases import printable
 from sealegs.training.hooks import Hook
 
 if TYPE_CHECKING:
     from sealegs.training.trainer import Trainer
-
-_LOG_EVERY_SECONDS = 30
 
 
 class ProgressBar(Hook):
     """A live bar on a terminal, and a line now and then in a log."""
 
     def __init__(self) -> None:
-        self._bar = Progress(
-            TextColumn("{task.description}", markup=False),
-            BarColumn(bar_width=24),
-            TaskProgressColumn(),
-            TimeRemainingColumn(elapsed_when_finished=True),
-            TextColumn("{task.fields[news]}", markup=False),
-            console=err,
-            auto_refresh=False,
-            disable=not err.is_terminal,
-        )
+        self._bar = new_bars(TextColumn("{task.fields[news]}", markup=False))
 
     def on_start(self, trainer: "Trainer") -> None:
         name, total = printable(trainer.config.run.name), trainer.config.rollout.total_steps
@@ -39,10 +30,7 @@ class ProgressBar(Hook):
 
     def on_steps(self, trainer: "Trainer", rows: pl.DataFrame) -> None:
         now, total = time.monotonic(), trainer.config.rollout.total_steps
-        if (
-            now - self._shown < (0.2 if err.is_terminal else _LOG_EVERY_SECONDS)
-            and trainer.step < total
-        ):
+        if not is_stale(self._shown) and trainer.step < total:
             return
         self._shown = now
         returns = trainer.recorder.scoreboard.recent_returns

@@ -6,7 +6,8 @@ from typing import Any
 from rich import box
 from rich.table import Table
 
-from sealegs.cli.terminal import out, printable
+from sealegs.cli.terminal import out
+from sealegs.phrases import printable
 
 _MAX_ROWS = 40
 

@@ -10,6 +10,7 @@ import typer
 
 from sealegs.cli.terminal import notice, out
 from sealegs.errors import InputError, SettingError
+from sealegs.phrases import printable
 
 if TYPE_CHECKING:
     from sealegs.analysis import Study
@@ -92,8 +93,6 @@ def print_text(text: str, cautions: list[str]) -> None:
 
 
 def print_cautions(cautions: list[str]) -> None:
-    from sealegs.analysis.wording import printable
-
     for caution in cautions:
         notice(printable(caution), kind="caution", style="yellow")
 

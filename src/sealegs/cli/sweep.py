@@ -10,7 +10,8 @@ from rich.filesize import decimal
 from sealegs.cli.run_table import print_regimes
 from sealegs.cli.scoring import print_tables
 from sealegs.cli.sweep_progress import SweepProgress
-from sealegs.cli.terminal import notice, out, printable
+from sealegs.cli.terminal import notice, out
+from sealegs.phrases import printable
 from sealegs.sweeps.footprint import estimate_bytes
 from sealegs.sweeps.plan import Cell, Plan, plan_sweep
 from sealegs.sweeps.result import SweepFailed, SweepResult

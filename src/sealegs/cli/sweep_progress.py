@@ -4,20 +4,16 @@ import time
 from collections.abc import Sequence
 
 from rich.progress import (
-    BarColumn,
-    Progress,
     TaskID,
-    TaskProgressColumn,
-    TextColumn,
-    TimeRemainingColumn,
 )
 
-from sealegs.cli.terminal import err, notice, printable
+from sealegs.cli.bars import is_stale, new_bars
+from sealegs.cli.terminal import err, notice
+from sealegs.phrases import printable
 from sealegs.sweeps.foreman import Watcher
 from sealegs.sweeps.jobs import Outcome
 from sealegs.sweeps.plan import Cell
 
-_LOG_EVERY_SECONDS = 30
 _MAX_CELL_BARS = 12
 
 
@@ -25,15 +21,7 @@ class SweepProgress(Watcher):
     """On a terminal, a bar for the sweep and for each running cell. In a log, a line per cell."""
 
     def __init__(self) -> None:
-        self._bars = Progress(
-            TextColumn("{task.description}", markup=False),
-            BarColumn(bar_width=24),
-            TaskProgressColumn(),
-            TimeRemainingColumn(elapsed_when_finished=True),
-            console=err,
-            auto_refresh=False,
-            disable=not err.is_terminal,
-        )
+        self._bars = new_bars()
         self._cell_bars: dict[Cell, TaskID] = {}
         self._steps: dict[Cell, int] = {}
         self._ended = self._skipped = 0
@@ -94,7 +82,7 @@ class SweepProgress(Watcher):
         self._bars.update(self._whole, total=self._steps_left)
 
     def _show(self) -> None:
-        if time.monotonic() - self._shown < (0.2 if err.is_terminal else _LOG_EVERY_SECONDS):
+        if not is_stale(self._shown):
             return
         self._shown = time.monotonic()
         if err.is_terminal:

@@ -14,8 +14,3 @@ def notice(message: str, *, kind: str = "", style: str = "") -> None:
     if kind:
         err.print(f"{kind}: ", style=style, end="")
     err.print(message, soft_wrap=True)
-
-
-def printable(text: str) -> str:
-    """A user's text with its control characters spelt out, so that it cannot drive the terminal."""
-    return "".join(x if x.isprintable() else repr(x)[1:-1] for x in text)

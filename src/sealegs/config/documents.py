@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from sealegs.config.frozen import thaw
+from sealegs.config.live_objects import CONFIGURATION_MODULE
 from sealegs.config.plain_data import refuse_live_markers
 from sealegs.config.source import Mark, Source, within
 from sealegs.config.yaml_text import json_as_yaml, parse_yaml
 from sealegs.errors import InputError, KeyPath, SettingError, describe, dotted
 
 MAX_DOCUMENT_BYTES = 16 * 2**20
-CONFIGURATION_MODULE = "sealegs_configuration"
-"""The `__name__` under which a Python document runs."""
-_PYTHON_NAMES = ("main_config", "exp_config")
+DOCUMENT_NAMES = ("main_config", "exp_config")
+"""What a Python file may call its document."""
 
 
 @dataclass
@@ -74,7 +74,7 @@ def read_document(path: str | Path) -> Document:
     marks: dict[KeyPath, Mark]
     if path.suffix == ".py":
         names = run_python_file(path)
-        found = [names[name] for name in _PYTHON_NAMES if name in names]
+        found = [names[name] for name in DOCUMENT_NAMES if name in names]
         if not found:
             raise InputError(f"{path}: define the document as a dict named main_config")
         data, marks = thaw(found[0]), {(): Mark(str(path))}

@@ -8,7 +8,7 @@ from easydict import EasyDict
 
 from sealegs.config.component_types import SLOTS
 from sealegs.config.defaults import merge
-from sealegs.config.documents import Document, read_document, run_python_file
+from sealegs.config.documents import DOCUMENT_NAMES, Document, read_document, run_python_file
 from sealegs.config.frozen import thaw
 from sealegs.config.plain_data import refuse_live_markers
 from sealegs.config.source import Mark, Source
@@ -65,7 +65,7 @@ def _read(path: Path) -> tuple[Document, Document]:
         file = Document(run_python_file(path), source)
     else:
         file = read_document(path)
-    name = next((name for name in ("main_config", "exp_config") if name in file.data), None)
+    name = next((name for name in DOCUMENT_NAMES if name in file.data), None)
     if name is None:
         if path.suffix == ".py":
             raise InputError(f"{path}: define the configuration as a dict named main_config")

@@ -2,16 +2,15 @@
 
 import json
 import numbers
-import pickle
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
-import xxhash
 
+from sealegs.config.live_objects import describe_live
 from sealegs.errors import KeyPath, SettingError, dotted
+from sealegs.phrases import shortened
 
 LIVE_MARKER = "<live object>"
 
@@ -34,21 +33,12 @@ def writable(value: Any) -> Any:
         return int(value)
     if isinstance(value, numbers.Real):
         return float(value)
-    return {LIVE_MARKER: _describe_live(value)}
+    return {LIVE_MARKER: describe_live(value)}
 
 
 def _writable_key(key: Any) -> Any:
     written = writable(key)
     return repr(key) if isinstance(written, dict | tuple) else written
-
-
-def _describe_live(value: object) -> str:
-    kind = value if hasattr(value, "__qualname__") else type(value)
-    name = f"{kind.__module__}.{kind.__qualname__}"
-    # The digest lets a resume notice that, say, an array in `kwargs` has changed.
-    with suppress(Exception):
-        name += f" {xxhash.xxh3_64_hexdigest(pickle.dumps(value))}"
-    return name
 
 
 def refuse_live_markers(value: Any, path: KeyPath = ()) -> None:
@@ -85,5 +75,4 @@ def differences(old: Any, new: Any, path: KeyPath = ()) -> Iterator[str]:
 
 
 def _brief(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= 60 else f"{text[:57]}..."
+    return shortened(json.dumps(value, ensure_ascii=False))

@@ -9,11 +9,12 @@ from typing import Any, Literal
 from pydantic.json_schema import models_json_schema
 
 from sealegs.config.experiment import ExperimentConfig
+from sealegs.config.generators import SEED
 from sealegs.config.registry import BACKENDS, METHODS, PROVIDERS, REWARD_COMPONENTS, Registry
 from sealegs.config.reward import RewardSpec
 from sealegs.config.schedule import ScheduleConfig
 from sealegs.config.settings import Settings
-from sealegs.config.sweep import SEED, SweepConfig
+from sealegs.config.sweep import SweepConfig
 
 Kind = Literal["experiment", "sweep", "schedule", "reward"]
 Schema = dict[str, Any]

@@ -19,6 +19,7 @@ from sealegs.config.documents import Document, read_document
 from sealegs.config.frozen import freeze, thaw
 from sealegs.config.source import SettingErrors, Source, problems_in
 from sealegs.errors import KeyPath, SettingError, suggest
+from sealegs.phrases import shortened
 
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
@@ -32,7 +33,6 @@ def _not_a_boolean(value: Any) -> Any:
 
 _NUMBER = BeforeValidator(_not_a_boolean)
 
-Integer = Annotated[int, _NUMBER]
 Count = Annotated[int, Field(gt=0), _NUMBER]
 Natural = Annotated[int, Field(ge=0), _NUMBER]
 Real = Annotated[float, Field(allow_inf_nan=False), _NUMBER]
@@ -174,8 +174,7 @@ def _explain(detail: "ErrorDetails") -> list[SettingError]:
         return [SettingError(path, str(cause))]
     if detail["type"] == "missing":
         return [SettingError(path, "is required, and has no default")]
-    shown = "nothing" if value is None else repr(value)
-    shown = shown if len(shown) <= 60 else f"{shown[:57]}..."
+    shown = "nothing" if value is None else shortened(repr(value))
     if detail["type"] in ("model_type", "dict_type"):
         return [SettingError(path, f"expected a mapping of `key: value` lines, got {shown}")]
     wanted = detail["msg"].removeprefix("Input ").partition(", ")[0]

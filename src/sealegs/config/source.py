@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sealegs.errors import InputError, KeyPath, SettingError
+from sealegs.phrases import first_lines
 
 FROM_ROOT = "<root>"
 """Begins a path that is already whole, so that no enclosing `within` adds to it."""
-
-_MAX_PROBLEMS_SHOWN = 10
 
 
 class Mark(NamedTuple):
@@ -86,16 +85,20 @@ class Source:
                 return candidate
         raise SettingError((), f"no such file: looked for {' and '.join(map(str, candidates))}")
 
+    def beside(self, name: str) -> str:
+        """An input that is opened later: its path beside the document if it is there."""
+        folder = self.directory
+        if folder is not None and folder != Path.cwd() and (folder / name).exists():
+            return str(folder / name)
+        return name
+
     @contextmanager
     def locating(self) -> Iterator[None]:
         """Give the file and the line of each setting that the block complains about."""
         try:
             yield
         except (SettingError, SettingErrors) as error:
-            problems = problems_in(error)
-            lines = [self._locate(problem) for problem in problems[:_MAX_PROBLEMS_SHOWN]]
-            if hidden := len(problems) - len(lines):
-                lines.append(f"... and {hidden} more")
+            lines = first_lines([self._locate(problem) for problem in problems_in(error)])
             raise InputError("\n".join(lines)) from error.__cause__
 
     def _locate(self, error: SettingError) -> str:

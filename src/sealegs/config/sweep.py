@@ -14,13 +14,13 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from sealegs.config.documents import Document, read_document, read_text
 from sealegs.config.experiment import ExperimentConfig
 from sealegs.config.frozen import thaw
+from sealegs.config.generators import SEED
 from sealegs.config.plain_data import writable
 from sealegs.config.settings import DocumentModel, FreeForm, Label, Natural, PathText
 from sealegs.config.source import Source
 from sealegs.errors import InputError, KeyPath, SettingError, dotted, suggest
 
 MAX_CELLS = 20_000
-SEED = "${seed}"
 
 
 def _with_text_keys(value: Any) -> Any:

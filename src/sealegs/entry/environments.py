@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from sealegs.config.experiment import EnvConfig
+from sealegs.config.environment import EnvConfig
 from sealegs.config.settings import Count, FreeForm, Label
 from sealegs.entry.sections import Component, Section
 

@@ -20,8 +20,6 @@ from sealegs.training.compiling import CompiledExperiment, compile_experiment
 if TYPE_CHECKING:
     from sealegs.training.hooks import Hook
 
-BEST_CHECKPOINT = Path("ckpt", "ckpt_best")
-
 
 @dataclass(frozen=True)
 class Job:
@@ -72,7 +70,7 @@ class Job:
         if translation is not None:
             if paths.summary.exists() and not options.get("overwrite"):
                 _check_stop_value(paths, translation.stop_value)
-            stop = BestAndStop(paths.directory / BEST_CHECKPOINT, translation.stop_value, report)
+            stop = BestAndStop(paths.best_checkpoint, translation.stop_value, report)
             hooks.insert(0, stop)
             options["saved_as"] = saved_definitions(cfg)
         with Trainer(self.experiment, paths=paths, hooks=hooks, **options) as trainer:
@@ -99,7 +97,7 @@ def _check_stop_value(paths: RunPaths, stop_value: float | None) -> None:
     """The one setting that is no part of the experiment, and so of its own check on resuming."""
     from sealegs.checkpoint import Checkpoint
 
-    if Checkpoint.is_checkpoint(best := paths.directory / BEST_CHECKPOINT):
+    if Checkpoint.is_checkpoint(best := paths.best_checkpoint):
         was = Checkpoint.manifest(best)["metadata"]["stop_value"]
         if was != repr(stop_value):
             raise SettingError(

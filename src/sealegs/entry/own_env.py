@@ -73,10 +73,10 @@ class _AsGymnasium(gymnasium.Env[Any, Any]):
         self._env.close()
 
 
-def make(cfg: Mapping[str, Any], defined_in: str) -> gymnasium.Env[Any, Any]:
+def make(cfg: Mapping[str, Any], defined_in: str | type) -> gymnasium.Env[Any, Any]:
     """One copy of the type that an `env` section names, built from that section.
 
-    `defined_in` is there for the run, which watches the code of each `module:name` in its settings.
+    `defined_in` is there for the run, which watches the code that its settings name.
     """
     env = component_class(ENV_REGISTRY, cfg)(sealed(cfg))
     return env if isinstance(env, gymnasium.Env) else _AsGymnasium(env)

@@ -15,6 +15,7 @@ from sealegs.config.documents import Document
 from sealegs.config.exp_name import plain_name
 from sealegs.config.flat_fields import other_spellings
 from sealegs.config.frozen import FrozenDict
+from sealegs.config.live_objects import CONFIGURATION_MODULE
 from sealegs.config.settings import Count, Natural, PathText
 from sealegs.config.source import within
 from sealegs.entry.buffers import NaiveReplayBuffer
@@ -29,6 +30,7 @@ from sealegs.training.compiling import CompiledExperiment, compile_experiment
 NATIVE_SECTIONS = ("regime", "reward", "evaluation", "checkpoint", "trace", "run")
 """Sections of an experiment document that a `main_config` may carry as they are."""
 
+UNLIMITED_STEPS = 10**10
 _SET_BY = {
     ("run", "seed"): "seed",
     ("run", "output_dir"): "exp_name",
@@ -46,7 +48,7 @@ class MainSection(Section):
     """The run directory."""
     seed: Natural = 0
     """Seeds the environment, the evaluation and the learner."""
-    max_env_step: Count = 10**10
+    max_env_step: Count = UNLIMITED_STEPS
     """The run finishes with the round in which it has taken this many steps."""
     max_train_iter: Count | None = None
     """Or with the round in which it has taken this many gradient steps."""
@@ -141,7 +143,7 @@ class _Reader:
         else:
             kwargs = {
                 "cfg": {key: x for key, x in section.items() if key != "import_names"},
-                "defined_in": f"{kind.__module__}:{kind.__qualname__.partition('.')[0]}",
+                "defined_in": _definition(kind),
             }
             env = {"id": "sealegs.entry.own_env:make", "kwargs": kwargs, "wrappers": []}
             terminates = True
@@ -215,6 +217,13 @@ def _with_defaults(document: Document) -> Merged:
             section = document.at(SLOTS[slot].path)
             section["import_names"] = section.get("import_names") or [home]
     return merged
+
+
+def _definition(kind: type) -> str | type:
+    """A class by its `module:name`, or as itself if it is the configuration's own and has none."""
+    if kind.__module__ == CONFIGURATION_MODULE:
+        return kind
+    return f"{kind.__module__}:{kind.__qualname__.partition('.')[0]}"
 
 
 def _home(kind: type, document: Document) -> str | None:

@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from sealegs.config.settings import Label, Natural, PathText, Settings
+from sealegs.config.source import Source
 from sealegs.errors import InputError, SettingError
 from sealegs.export.files import read_manifest
 
@@ -16,7 +18,7 @@ class BundleSettings(Settings):
     """An exported policy, frozen."""
 
     path: PathText
-    """The bundle's directory."""
+    """The bundle's directory: beside the document, or else in the working directory."""
     allow: list[Label] = Field(default=[])
     """The modules whose code the bundle may run."""
     actions: Literal["greedy", "sampled"] = "greedy"
@@ -26,6 +28,12 @@ class BundleSettings(Settings):
     sha256: Label | None = None
     """The digest that the bundle's policy must have. When unset, the one that it has is recorded,
     so that an earlier bundle's results are never shown for a later one at the same path."""
+
+    @classmethod
+    def parse(cls, data: Any, source: Source | None = None) -> Self:
+        if source and isinstance(data, Mapping) and isinstance(data.get("path"), str):
+            data = {**data, "path": source.beside(data["path"])}
+        return super().parse(data, source)
 
     @model_validator(mode="after")
     def _pin_the_policy(self) -> Self:

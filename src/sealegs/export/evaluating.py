@@ -27,7 +27,7 @@ def evaluation_of(
     family, path = bundle.resolve().name, ("run", "name")
     name = document.source.spelling(path) or document.at(path) or stem
     changes: dict[tuple[str, ...], Any] = {
-        ("algorithm",): {"name": "bundle", "params": {"path": str(bundle), **params}},
+        ("algorithm",): {"name": "bundle", "params": {"path": str(bundle.absolute()), **params}},
         ("run", "name"): f"{name}-{family}",
         ("run", "algorithm_id"): family,
         ("run", "start_from"): None,

@@ -80,7 +80,7 @@ def _find_checkpoint(path: Path) -> Path:
         return path
     if not path.exists():
         raise InputError(f"{path}: no such run")
-    paths = RunPaths.of_trace(path) if path.is_file() else RunPaths.in_directory(path)
+    paths = RunPaths.at(path)
     if paths.checkpoints.is_dir():
         for newest in CheckpointRotation(paths.checkpoints, keep_last=1).checkpoints()[-1:]:
             return newest

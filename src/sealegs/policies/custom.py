@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
-from sealegs.config.experiment import FactoryConfig
+from sealegs.config.environment import FactoryConfig
 from sealegs.config.factories import check_arguments, constructing, named_parameters, resolve
 from sealegs.config.frozen import thaw
 from sealegs.config.source import within

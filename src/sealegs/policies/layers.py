@@ -1,7 +1,6 @@
 """Dense and convolutional layers, as plain dicts of arrays and functions of them."""
 
 import math
-from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -20,11 +19,6 @@ def relu(xp: Namespace, x: Array) -> Array:
     # JAX gives `maximum` half a gradient at exactly 0, where a blank image puts most units.
     return np.maximum(x, _ZERO) if xp is np else x * (x > 0)
 
-
-ACTIVATIONS: dict[Activation, Callable[[Namespace, Array], Array]] = {
-    "tanh": lambda xp, x: xp.tanh(x),
-    "relu": relu,
-}
 
 Initializer = Literal["orthogonal", "uniform"]
 HIDDEN_GAIN = math.sqrt(2)

@@ -4,8 +4,9 @@ import numpy as np
 
 from sealegs.arrays import Array, Namespace, Tree
 from sealegs.policies.actions import Actions
-from sealegs.policies.networks import MLP, MLPNetwork, Network
+from sealegs.policies.networks import MLPNetwork, Network
 from sealegs.policies.observations import ObservationLayout
+from sealegs.policies.settings import MLP
 
 _DROWNING = np.float32(1e20)
 """Noise this large drowns any action value, and still cannot lift a masked action."""

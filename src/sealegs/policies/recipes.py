@@ -64,7 +64,7 @@ class Recipe:
             layers = data["hidden_sizes"], data["shared_sizes"]
             return MLPNetwork(Architecture(*layers, style, data["squash_outputs"]), *sizes)
         self.allowed(data["id"])
-        from sealegs.config.experiment import FactoryConfig
+        from sealegs.config.environment import FactoryConfig
         from sealegs.policies.custom import custom_network
         from sealegs.policies.space_data import Spaces
 

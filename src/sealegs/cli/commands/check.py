@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from sealegs.cli.options import Assignments, Plugins, Seed
-from sealegs.cli.terminal import out, printable
+from sealegs.cli.terminal import out
+from sealegs.phrases import printable
 
 app = typer.Typer()
 

@@ -8,7 +8,8 @@ import typer
 from rich import box
 from rich.table import Table
 
-from sealegs.cli.terminal import out, printable
+from sealegs.cli.terminal import out
+from sealegs.phrases import first_lines, printable
 
 if TYPE_CHECKING:
     from sealegs.sweeps.directory import CellStatus
@@ -35,13 +36,16 @@ def status(
         out.out("".join(f"{printable(cell.name)}\n" for cell in left), end="")
         return
     out.print(_by_family(cells))
-    begun = [cell for cell in left if cell.state != "waiting"]
-    for cell in begun[:_MAX_CELLS_SHOWN]:
-        line = f"{cell.name}: {cell.state}, saved at step {cell.steps:,} of {cell.total_steps:,}"
-        out.out(printable(f"{cell.name}: failed: {cell.error}" if cell.state == "failed" else line))
-    if (hidden := len(begun) - _MAX_CELLS_SHOWN) > 0:
-        out.print(f"... and {hidden:,} more")
+    begun = [_describe(cell) for cell in left if cell.state != "waiting"]
+    for line in first_lines(begun, _MAX_CELLS_SHOWN):
+        out.out(printable(line))
     out.print(f"{len(cells) - len(left):,} of {len(cells):,} cells finished.")
+
+
+def _describe(cell: "CellStatus") -> str:
+    if cell.state == "failed":
+        return f"{cell.name}: failed: {cell.error}"
+    return f"{cell.name}: {cell.state}, saved at step {cell.steps:,} of {cell.total_steps:,}"
 
 
 def _by_family(cells: list["CellStatus"]) -> Table:
