@@ -46,6 +46,22 @@ def test_what_undermines_a_comparison_is_flagged(tmp_path, second, caution):
     assert caution in " ".join(aggregate(write_pair(tmp_path, **second)).cautions)
 
 
+@pytest.mark.parametrize(
+    ("section", "key", "caution"),
+    [("algorithm", "params", "different settings are pooled"), ("env", "kwargs", "Mismatched env")],
+)
+def test_runs_that_differ_in_more_than_their_seeds_are_flagged(tmp_path, section, key, caution):
+    def cautions(folder, rates):
+        for seed, rate in enumerate(rates):
+            config = {section: {key: {"rate": rate, "number": seed, "replay_seed": 7 * seed}}}
+            write_learner(tmp_path / folder, "ppo", seed, 20, steps=400, config=config)
+        return [text for text in aggregate(tmp_path / folder).cautions if caution in text]
+
+    assert cautions("alike", [0.1, 0.1]) == []
+    (text,) = cautions("unlike", [0.1, 0.2])
+    assert f" {section}.{key}.rate." in text
+
+
 def test_a_rule_has_no_initialisation_to_vary(tmp_path):
     config = {"algorithm": {"name": "scripted", "params": {"seed": 0}}}
     assert "never varied" not in " ".join(aggregate(write_pair(tmp_path, config=config)).cautions)

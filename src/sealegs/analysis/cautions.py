@@ -7,6 +7,7 @@ from itertools import combinations
 
 from sealegs.analysis.digest import Digest
 from sealegs.analysis.frozen import Matrix
+from sealegs.analysis.likeness import differing_settings
 from sealegs.analysis.options import Scoring
 from sealegs.analysis.runs import Run
 from sealegs.analysis.scores import RunScore
@@ -69,6 +70,12 @@ def _within_families(digests: Sequence[Digest]) -> Iterator[str]:
             f"The initialisation of {listed(fixed)} never varied, so the intervals leave out its "
             "effect. Write seed: ${seed} in algorithm.params."
         )
+    for (family, _), runs in arms.items():
+        if unlike := differing_settings(runs, "algorithm"):
+            yield (
+                f"Runs with different settings are pooled in {family}: {listed(unlike)}. "
+                "If they are different arms, give each its own run.algorithm_id."
+            )
     if repeated := [family for (family, _), runs in arms.items() if _repeat_a_seed(runs)]:
         yield (
             f"Some runs of {listed(repeated)} have the same seed, and may not be independent. "
@@ -101,6 +108,8 @@ def _between_runs(digests: Sequence[Digest]) -> Iterator[str]:
             yield f"Mismatched rewards{where}: the runs were not scored alike ({kinds})."
         if len(names := {each.run.setting("env", "id") for each in own} - {None}) > 1:
             yield f"Mismatched environments{where}: {listed(sorted(map(str, names)))}."
+        elif unlike := differing_settings([each.run for each in own], "env", "kwargs"):
+            yield f"Mismatched environments{where}: the runs differ in {listed(unlike)}."
         if len(ends := {each.end_step for each in own}) > 1:
             yield f"Runs{where} differ in length, from {min(ends):,} to {max(ends):,} steps."
     for (task, _), world in worlds(digests).items():

@@ -50,7 +50,7 @@ def shared_segments(digests: Sequence[Digest]) -> list[SegmentDigest]:
 
 
 def _same_schedule(digest: Digest, longer: Digest) -> bool:
-    own, other = (each.run.setting("regime", "params", "schedule") for each in (digest, longer))
+    own, other = _schedule(digest), _schedule(longer)
     if own is not None and other is not None:
         # The schedule says more than the trace: two can give one label different axes, and one
         # can shift at different steps if it waits for episodes to end.
@@ -59,3 +59,9 @@ def _same_schedule(digest: Digest, longer: Digest) -> bool:
     return [(part.step, part.segment.label) for part in digest.segments] == [
         (part.step, part.segment.label) for part in reached
     ]
+
+
+def _schedule(digest: Digest) -> object:
+    """As in a run, an environment's own schedule wins."""
+    setting = digest.run.setting
+    return setting("env", "kwargs", "schedule") or setting("regime", "params", "schedule")

@@ -27,10 +27,10 @@ def check(
 
     prepare_process()
     from sealegs.config import load_plugins
-    from sealegs.training.compiling import compile_experiment
+    from sealegs.entry.job import Job
 
     load_plugins(plugins or ())
-    experiment = compile_experiment(config, assignments or (), seed)
+    experiment = Job.compile(config, assignments or (), seed=seed).experiment
     prepare_process(experiment.run.threads, "cpu")
     from sealegs.training.checking import findings
 
