@@ -7,6 +7,7 @@ import pytest
 import worlds
 from experiments import SMALL_PPO, StopAt, assert_same_run, experiment, regime, train
 
+import sealegs
 from sealegs.envs.history import FORGETFUL
 from sealegs.errors import InputError, RunError
 
@@ -190,3 +191,12 @@ def test_an_ended_episode_is_never_stepped_past_or_reset(env, length, tmp_path):
         assert (tmp_path / f"run/checkpoints/checkpoint-{length:012}").exists()
     exact = train(with_rollout(document, total_steps=length))
     assert exact.status == "finished"
+
+
+def test_a_world_may_keep_its_own_dataclasses_in_its_state(tmp_path):
+    document = experiment("ledgers:OrderBook")
+    train(document, tmp_path / "whole")
+    train(document, tmp_path / "cut", hooks=[StopAt(50)])
+    train(document, tmp_path / "cut")
+    assert_same_run(tmp_path / "cut/run", tmp_path / "whole/run")
+    assert ("restores", "ok") in [x[:2] for x in sealegs.check(document, steps=250)]

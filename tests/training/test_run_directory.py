@@ -165,7 +165,7 @@ def test_code_within_a_python_document_counts_too(tmp_path):
 
     assert run_with("lambda reward: reward + 1").trace["reward"][0] == 2
     assert run_with("lambda reward: reward + 1  # the same\n").was_finished
-    with pytest.raises(InputError, match="code has since changed"):
+    with pytest.raises(InputError, match=r"kwargs\.func\.<live object>: was"):
         run_with("lambda reward: reward + 2")
 
 

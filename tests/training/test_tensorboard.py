@@ -6,7 +6,7 @@ from tensorboard.backend.event_processing.event_file_loader import LegacyEventFi
 
 import sealegs
 from sealegs.errors import RunError
-from sealegs.training.tensorboard import FILE_NAME
+from sealegs.records.layout import RunPaths
 
 
 def document(steps=640):
@@ -20,7 +20,8 @@ def document(steps=640):
 def curves(directory):
     """Every point in the file, with none of the purging that TensorBoard's viewer would do."""
     found = {}
-    for event in LegacyEventFileLoader(str(directory / "run/tensorboard" / FILE_NAME)).Load():
+    events = RunPaths.in_directory(directory / "run").tensorboard
+    for event in LegacyEventFileLoader(str(events)).Load():
         for value in event.summary.value:
             found.setdefault(value.tag, []).append((event.step, value.simple_value))
     return found

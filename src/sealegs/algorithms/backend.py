@@ -10,13 +10,14 @@ import xxhash
 from numpy.typing import NDArray
 
 from sealegs.arrays import Array, Tree
-from sealegs.config.experiment import FactoryConfig
+from sealegs.config.environment import FactoryConfig
 from sealegs.config.source import FROM_ROOT, within
 from sealegs.policies.actions import Actions
 from sealegs.policies.custom import custom_network
-from sealegs.policies.networks import MLP, MLPNetwork, Network
+from sealegs.policies.networks import MLPNetwork, Network
 from sealegs.policies.observations import ObservationLayout
 from sealegs.policies.policy import Policy
+from sealegs.policies.settings import MLP
 
 BOUNDARIES = "boundaries"
 """The grant that fills `Window.regime`, from which a learner can tell when the regime changes."""

@@ -10,7 +10,8 @@ class Flattener:
     """Converts trees shaped like `example`. Unlike `ravel_pytree`, building it computes nothing."""
 
     def __init__(self, example: Tree) -> None:
-        leaves, self._structure = jax.tree.flatten(example)
+        leaves = jax.tree.leaves(example)
+        self._structure: Tree = jax.tree.structure(example)
         self._shapes = [leaf.shape for leaf in leaves]
         self._sizes = [leaf.size for leaf in leaves]
         self.size = sum(self._sizes)

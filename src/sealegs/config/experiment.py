@@ -1,13 +1,13 @@
 """The experiment document: everything that specifies one run."""
 
 from collections.abc import Mapping
+from pathlib import PurePath
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from sealegs.config.documents import Document
-from sealegs.config.environment import EnvConfig as EnvConfig
-from sealegs.config.environment import FactoryConfig as FactoryConfig
+from sealegs.config.environment import EnvConfig, FactoryConfig
 from sealegs.config.registry import BACKENDS
 from sealegs.config.schedule import check_multiple
 from sealegs.config.settings import (
@@ -104,6 +104,8 @@ class RewardConfig(Settings):
     def _is_name_or_mapping(cls, spec: Any) -> Any:
         if isinstance(spec, Settings):
             return spec.to_dict()
+        if isinstance(spec, PurePath):
+            return str(spec)
         if not spec or not isinstance(spec, str | Mapping):
             raise ValueError("give a name, a path or a mapping: there is no default reward")
         return spec

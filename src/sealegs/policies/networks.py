@@ -1,6 +1,5 @@
 """Actor-critic networks: what one is, and our own."""
 
-import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,13 +11,7 @@ from sealegs.policies.observations import ObservationLayout
 from sealegs.policies.tower import LayerStyle, Tower
 
 if TYPE_CHECKING:
-    from sealegs.policies.settings import MLP as MLP
-
-
-def __getattr__(name: str) -> Any:
-    if name == "MLP":  # imported on demand, because it needs Pydantic and a bundle does not
-        return importlib.import_module("sealegs.policies.settings").MLP
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from sealegs.policies.settings import MLP
 
 
 class Network(ABC):

@@ -192,6 +192,7 @@ class Attempt:
         self._engine.step = saved.summary["steps"]
 
     def _load_parts(self, path: Path, **options: Any) -> CheckpointLoadResult:
+        options.setdefault("allow_modules", provenance.hashed_modules(self._state.code))
         try:
             return self._checkpoint.load(path, **options)
         except BaseException:

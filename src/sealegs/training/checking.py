@@ -13,6 +13,7 @@ from sealegs.config.plain_data import as_json_data
 from sealegs.envs.compiled import CompiledEnv
 from sealegs.envs.history import WorldLost, restoring_method
 from sealegs.errors import InputError, RunError, SealegsError, describe_with_place
+from sealegs.phrases import shortened
 from sealegs.regimes.regime import Regime, is_number
 from sealegs.training.compiling import ExperimentLike, compile_experiment
 from sealegs.training.stage import Stage
@@ -229,5 +230,4 @@ def _contrast(regimes: Sequence[Regime], name: str, default: Any) -> tuple[Regim
 
 
 def _brief(value: Any) -> str:
-    text = "its own value" if type(value) is object else str(as_json_data(value))
-    return text if len(text) <= 40 else f"{text[:37]}..."
+    return "its own value" if type(value) is object else shortened(str(as_json_data(value)), 40)

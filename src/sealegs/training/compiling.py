@@ -3,13 +3,10 @@
 Nothing here imports JAX or a user's factory, so a document's mistakes are found at once.
 """
 
-import json
 import secrets
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
-
-import xxhash
 
 from sealegs.config.documents import Document, read_document
 from sealegs.config.experiment import ExperimentConfig
@@ -18,14 +15,11 @@ from sealegs.config.plain_data import as_json_data
 from sealegs.config.registry import BACKENDS, PROVIDERS, Registry
 from sealegs.config.schedule import check_multiple
 from sealegs.config.source import Mark, Source, within
-from sealegs.records.layout import RunPaths, folder_name
+from sealegs.records.layout import RunPaths, default_directory, folder_name
 from sealegs.rewards.specs import compile_reward_spec
-from sealegs.training.schedule_compiling import SCHEDULE_PATHS as SCHEDULE_PATHS
 from sealegs.training.schedule_compiling import compile_schedules
 
 ExperimentLike = ExperimentConfig | Mapping[str, Any] | str | Path
-
-DEFAULT_OUTPUT = Path("runs")
 
 
 class CompiledExperiment(ExperimentConfig):
@@ -50,10 +44,7 @@ class CompiledExperiment(ExperimentConfig):
 
     def default_paths(self) -> RunPaths:
         """Where the command puts a run that names no place. A longer run gets the same one."""
-        digest = xxhash.xxh3_64_hexdigest(
-            json.dumps(identity(self.to_dict()), sort_keys=True).encode()
-        )
-        directory = DEFAULT_OUTPUT / f"{folder_name(self.run.name)}-{digest[:8]}"
+        directory = default_directory(self.run.name, identity(self.to_dict()))
         return RunPaths.in_directory(directory, compress=self.trace.compress)
 
 
@@ -77,9 +68,8 @@ def compile_experiment(
         _compile_params(document, PROVIDERS, "regime", "provider")
         if config.reward is not None:
             compile_reward_spec(document, ("reward", "spec"))
-        start, beside = config.run.start_from, document.source.directory
-        if start and beside and beside != Path.cwd() and (beside / start).exists():
-            document.data["run"]["start_from"] = str(beside / start)
+        if config.run.start_from is not None:
+            document.data["run"]["start_from"] = document.source.beside(config.run.start_from)
         for section in ("checkpoint", "evaluation"):  # all copies pause together
             path = (section, "every_steps")
             check_multiple(path, document.at(path) or 0, config.rollout.num_envs)

@@ -25,7 +25,8 @@ class Packer:
     """
 
     def __init__(self, example: Tree) -> None:
-        leaves, self.structure = jax.tree.flatten(example)
+        leaves = jax.tree.leaves(example)
+        self.structure: Tree = jax.tree.structure(example)
         groups: dict[Any, list[int]] = {}
         for index, leaf in enumerate(leaves):
             is_alone = is_key(leaf) or leaf.size >= _LARGE
@@ -88,10 +89,10 @@ class HostLearner:
         # A window gains masks when the environment first publishes one.
         if self._inputs is None or self._inputs.structure != structure:
             self._inputs = Packer((window, drawn))
-        measures: Measures
-        self._policy, self._rest, self._buffer, measures = self._update(
+        self._policy, self._rest, self._buffer, measured = self._update(
             self._inputs, self._policy, self._rest, self._buffer, self._inputs.pack(np, leaves)
         )
+        measures: Measures = measured
         return measures
 
 

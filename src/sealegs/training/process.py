@@ -42,4 +42,5 @@ def prepare_process(threads: int = 1, device: str | None = None) -> None:
     if device is not None:
         import jax
 
-        jax.config.update("jax_cpu_enable_async_dispatch", False)  # no variable sets this one
+        # No variable sets this one.
+        jax.config.update("jax_cpu_enable_async_dispatch", False)  # type: ignore[no-untyped-call]

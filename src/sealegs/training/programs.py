@@ -87,7 +87,7 @@ def user_code(stage: Stage) -> Iterator[Any]:
 
 
 def _code_among(*values: Any) -> Iterator[Any]:
-    """Every function and class among `values`, and every `module:factory` that is imported."""
+    """The functions, the classes and the objects' classes among `values`, and what they name."""
     for value in values:
         if isinstance(value, dict | list):
             yield from _code_among(*(value.values() if isinstance(value, dict) else value))
@@ -97,3 +97,5 @@ def _code_among(*values: Any) -> Iterator[Any]:
             module, _, name = value.partition(":")
             if name and hasattr(sys.modules.get(module), name.partition(".")[0]):
                 yield resolve(value)
+        elif hasattr(value, "__dict__"):
+            yield type(value)

@@ -17,10 +17,9 @@ from typing import Any
 import xxhash
 
 import sealegs
-from sealegs.config.documents import CONFIGURATION_MODULE
+from sealegs.config.live_objects import SCRIPT_MODULES
 
 _LIBRARIES = ("jax", "jaxlib", "optax", "gymnasium", "numpy", "polars", "torch", "gymnax", "mujoco")
-_SCRIPTS = ("__main__", CONFIGURATION_MODULE)
 _NOT_THE_USERS = tuple(
     {sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")} | {*sealegs.__path__}
 )
@@ -41,7 +40,7 @@ def code_hashes(roots: Iterable[Any]) -> dict[str, str]:
         seen.add(id(thing))
         module = thing if isinstance(thing, ModuleType) else inspect.getmodule(thing)
         file = getattr(module, "__file__", None)
-        if isinstance(thing, FunctionType | type) and thing.__module__ in _SCRIPTS:
+        if isinstance(thing, FunctionType | type) and thing.__module__ in SCRIPT_MODULES:
             referred: list[Any] = []
             text = repr(list(_outline(thing, referred)))
             # Two lambdas share a name, so the second one's hash takes in the first's.
@@ -58,6 +57,12 @@ def code_hashes(roots: Iterable[Any]) -> dict[str, str]:
             if is_users:
                 pending += [(each, False) for each in vars(module).values() if _is_code(each)]
     return dict(sorted(hashes.items()))
+
+
+def hashed_modules(hashes: Iterable[str]) -> set[str]:
+    """The modules behind `code_hashes`. The run has imported them, so its checkpoint may too."""
+    modules = {"__main__" if name.startswith("__main__.") else name for name in hashes}
+    return modules & sys.modules.keys()
 
 
 def _is_code(thing: Any) -> bool:

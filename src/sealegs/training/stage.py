@@ -26,11 +26,12 @@ from sealegs.regimes.regime import Regime
 from sealegs.regimes.scheduled import Timeline
 from sealegs.rewards import RewardEngine
 from sealegs.training.compiled_engine import CompiledEngine
-from sealegs.training.compiling import SCHEDULE_PATHS, CompiledExperiment
+from sealegs.training.compiling import CompiledExperiment
 from sealegs.training.coupling import Coupling
 from sealegs.training.course import Course
 from sealegs.training.engine import BLOCK_STEPS, Engine, Programs, Rig
 from sealegs.training.host_engine import HostEngine
+from sealegs.training.schedule_compiling import SCHEDULE_PATHS
 
 
 class Stage:

@@ -10,13 +10,13 @@ from sealegs.checkpoint import Checkpoint, CheckpointRotation
 from sealegs.config.plain_data import differences
 from sealegs.config.plugins import loaded_plugins
 from sealegs.errors import InputError
+from sealegs.phrases import first_lines
 from sealegs.records import directory
 from sealegs.records.layout import RunPaths
 from sealegs.records.reading import read_json
 from sealegs.training.compiling import CompiledExperiment, identity
 from sealegs.training.state import read_part
 
-_MAX_CHANGES_SHOWN = 12
 _OR_ELSE = "Give this run another name or place, or use --overwrite to replace that one"
 
 
@@ -52,9 +52,7 @@ class SavedRun:
             )
             changes.append(f"rollout.total_steps: was {was}, now {now}, and {why}")
         if changes:
-            shown = changes[:_MAX_CHANGES_SHOWN]
-            shown += [f"... and {len(changes) - len(shown)} more"] * (len(changes) > len(shown))
-            lines = "".join(f"\n  {change}" for change in shown)
+            lines = "".join(f"\n  {change}" for change in first_lines(changes))
             raise InputError(f"{self.place} holds a run with other settings:{lines}\n{_OR_ELSE}")
 
     def check_code(
@@ -129,12 +127,8 @@ class RunStore:
 
     def clear(self) -> None:
         """Remove what a run wrote, and nothing else."""
-        if self.paths is None or self._rotation is None:
-            return
-        if directory.read_summary(self.paths) is not None:
-            for path in directory.run_files(self.paths):
-                path.unlink(missing_ok=True)
-            self._rotation.clear()
+        if self.paths is not None:
+            directory.clear(self.paths)
 
     def write_configuration(self, config: CompiledExperiment) -> None:
         if self.paths is not None:

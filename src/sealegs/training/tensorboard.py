@@ -15,7 +15,6 @@ from sealegs.training.hooks import Hook
 if TYPE_CHECKING:
     from sealegs.training.trainer import Trainer
 
-FILE_NAME = "events.out.tfevents.sealegs"
 
 _MOST_POINTS = 2000
 """For each curve. TensorBoard shows fewer still, and its writer's checksums are slow."""
@@ -27,10 +26,10 @@ class TensorBoardMirror(Hook):
     There is one event file, which a resume cuts back to its length at the checkpoint.
     """
 
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, path: Path) -> None:
         self._events = require("tensorboard.compat.proto.event_pb2", extra="tensorboard")
         self._records = require("tensorboard.summary.writer.record_writer", extra="tensorboard")
-        self._path = directory / FILE_NAME
+        self._path = path
         self._file: IO[bytes] | None = None
         self._size = 0
         self._episodes: OpenEpisodes | None = None

@@ -1,6 +1,5 @@
 """The one training loop."""
 
-import signal
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -12,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from sealegs.algorithms.backend import Learner
 from sealegs.checkpoint import Checkpoint, CheckpointError, CheckpointLoadResult, StopOnSignal
+from sealegs.checkpoint.signals import STOP_SIGNALS
 from sealegs.errors import RunError, RunStopped, SealegsError, SettingError, describe_with_place
 from sealegs.records.directory import SavedAs, claimed
 from sealegs.records.layout import RunPaths
@@ -30,11 +30,6 @@ from sealegs.training.state import RunState
 from sealegs.training.store import RunStore
 from sealegs.training.stretch import EpisodeEnded
 
-STOP_SIGNALS = tuple(
-    getattr(signal, name)
-    for name in ("SIGINT", "SIGTERM", "SIGUSR1", "SIGUSR2")
-    if hasattr(signal, name)
-)
 _CALL_SECONDS = 0.25
 """How long one call of the engine should take, and so how long a signal or a hook may wait."""
 
@@ -84,7 +79,7 @@ class Trainer:
         if config.trace.tensorboard and self.paths is not None:
             from sealegs.training.tensorboard import TensorBoardMirror
 
-            self.hooks.insert(0, TensorBoardMirror(self.paths.directory / "tensorboard"))
+            self.hooks.insert(0, TensorBoardMirror(self.paths.tensorboard))
         self.recorder = Recorder(config, self.paths, stage.reward.names if stage.reward else ())
         code = code_hashes(user_code(stage))
         self._state = RunState(config, code, self._engine, self.recorder, self.hooks)

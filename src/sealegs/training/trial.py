@@ -20,6 +20,8 @@ from sealegs.regimes.provider import Provider
 from sealegs.regimes.regime import Plan, Regime
 from sealegs.training.engine import Engine, Programs
 from sealegs.training.evaluation import Frozen
+from sealegs.training.programs import user_code
+from sealegs.training.provenance import code_hashes, hashed_modules
 from sealegs.training.stage import Stage
 
 WINDOW_STEPS = 250
@@ -101,7 +103,9 @@ class Trials:
     def resume(self, regimes: Sequence[Regime], steps: int, path: Path) -> Tour:
         """Go on from what `save` wrote. The tour begins with the window that was under way."""
         with self._engine(regimes, steps) as (engine, tour):
-            _World(engine).load_state_dict(Checkpoint.read_component(path, "world"))
+            own = hashed_modules(code_hashes(user_code(self._stage)))
+            saved = Checkpoint.read_component(path, "world", allow_modules=own)
+            _World(engine).load_state_dict(saved)
             _advance(engine, steps)
         return tour
 

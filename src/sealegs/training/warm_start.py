@@ -33,7 +33,7 @@ def warm_start(engine: Engine, run: RunConfig) -> Path:
 def _find_checkpoint(path: Path, run: RunConfig) -> Path:
     if Checkpoint.is_checkpoint(path):
         return path
-    paths = RunPaths.of_trace(path) if path.is_file() else RunPaths.in_directory(path)
+    paths = RunPaths.at(path)
     if not paths.config.is_file():
         paths = _matching_run(path, run)
     if read_json(paths.summary).get("status") != "finished":
