@@ -197,3 +197,15 @@ def test_start_from_takes_the_policy_and_leaves_that_run_untouched(tmp_path):
     assert contents(tmp_path / "old") == before
     with pytest.raises(InputError, match=r"run\.start_from: .*other spaces"):
         train(experiment("Acrobot-v1", None, SMALL_PPO, run=start))
+
+
+def test_a_run_is_refused_once_the_policy_that_it_started_from_is_replaced(tmp_path):
+    later = experiment(algorithm=SMALL_PPO, run={"start_from": "old/run"})
+    train(experiment(algorithm=SMALL_PPO), "old")
+    train(later, "new")
+    assert train(later, "new").was_finished
+    train(experiment(algorithm=SMALL_PPO, run={"seed": 1}), "old", overwrite=True)
+    with pytest.raises(InputError, match="old/run now holds another policy"):
+        train(later, "new")
+    (tmp_path / "old").rename("gone")
+    assert train(later, "new").was_finished

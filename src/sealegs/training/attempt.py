@@ -144,7 +144,7 @@ class Attempt:
         state, engine = self._state, self._engine
         state.config = config = state.config.with_seed()
         if config.run.start_from is not None:
-            self._note("started_from", checkpoint=str(warm_start(engine, config.run)))
+            self._note("started_from", **warm_start(engine, config.run))
         assert config.run.seed is not None
         engine.begin(config.run.seed)
         self._stage.check_boundaries(engine)

@@ -16,6 +16,7 @@ from sealegs.records.layout import RunPaths
 from sealegs.records.reading import read_json
 from sealegs.training.compiling import CompiledExperiment, identity
 from sealegs.training.state import read_part
+from sealegs.training.warm_start import starting_policy
 
 _OR_ELSE = "Give this run another name or place, or use --overwrite to replace that one"
 
@@ -51,6 +52,9 @@ class SavedRun:
                 "a run cannot be shortened" if now < was else "it was annealed over the old length"
             )
             changes.append(f"rollout.total_steps: was {was}, now {now}, and {why}")
+        started = [x["policy"] for x in self.summary.get("events", ()) if "policy" in x]
+        if not changes and started and starting_policy(config.run) not in (None, started[-1]):
+            changes.append(f"run.start_from: {config.run.start_from} now holds another policy")
         if changes:
             lines = "".join(f"\n  {change}" for change in first_lines(changes))
             raise InputError(f"{self.place} holds a run with other settings:{lines}\n{_OR_ELSE}")

@@ -1,11 +1,15 @@
 """`run.start_from`: a new run that begins with another run's policy."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
+
+import xxhash
 
 from sealegs.checkpoint import Checkpoint, CheckpointRotation
 from sealegs.config.experiment import RunConfig
 from sealegs.config.plain_data import differences
-from sealegs.errors import InputError, SettingError
+from sealegs.errors import InputError, SealegsError, SettingError
 from sealegs.records.layout import RunPaths
 from sealegs.records.reading import read_json
 from sealegs.training.engine import Engine
@@ -15,10 +19,10 @@ from sealegs.training.trees import with_leaves
 _PATH = ("run", "start_from")
 
 
-def warm_start(engine: Engine, run: RunConfig) -> Path:
-    """Give `engine` the policy that `run.start_from` names, and return the checkpoint it was in."""
+def warm_start(engine: Engine, run: RunConfig) -> dict[str, str]:
+    """Give `engine` the policy that `run.start_from` names, and say which one that was."""
     try:
-        checkpoint = _find_checkpoint(Path(str(run.start_from)).expanduser(), run)
+        checkpoint = _find_checkpoint(run)
         part = read_part(checkpoint, "policy")
         spaces = describe_spaces(engine)
         if changes := list(differences({name: part[name] for name in spaces}, spaces)):
@@ -27,10 +31,23 @@ def warm_start(engine: Engine, run: RunConfig) -> Path:
     except InputError as error:
         raise SettingError(_PATH, str(error)) from None
     engine.learner = engine.backend.start_from(engine.learner, policy)
-    return checkpoint
+    return {"checkpoint": str(checkpoint), "policy": _digest(part)}
 
 
-def _find_checkpoint(path: Path, run: RunConfig) -> Path:
+def starting_policy(run: RunConfig) -> str | None:
+    """The digest of the policy that `run.start_from` names now. None if it names none."""
+    try:
+        return _digest(read_part(_find_checkpoint(run), "policy"))
+    except SealegsError:
+        return None
+
+
+def _digest(part: Mapping[str, Any]) -> str:
+    return xxhash.xxh3_64_hexdigest(b"".join(x.tobytes() for x in part["arrays"].values()))
+
+
+def _find_checkpoint(run: RunConfig) -> Path:
+    path = Path(str(run.start_from)).expanduser()
     if Checkpoint.is_checkpoint(path):
         return path
     paths = RunPaths.at(path)
