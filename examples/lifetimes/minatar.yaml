@@ -34,10 +34,10 @@ families:
   ppo: {}
   ewc:
     algorithm:
-      params: {<<: *ppo, methods: [{name: ewc, fisher_seed: "${seed}"}]}
+      params: {<<: *ppo, methods: [{name: ewc, strength: 0.05, fisher_seed: "${seed}"}]}
   replay:
     algorithm:
-      params: {<<: *ppo, methods: [{name: replay, replay_seed: "${seed}"}]}
+      params: {<<: *ppo, methods: [{name: replay, policy_cloning: 1.0, replay_seed: "${seed}"}]}
   # Starts afresh with each game. Forward transfer is measured against it.
   restart:
     algorithm:
