@@ -2,6 +2,10 @@ import os
 import subprocess
 import sys
 
+from experiments import experiment, train
+from gymnasium import spaces
+
+from sealegs.config import get_instance_cfg
 from sealegs.config.live_objects import describe_live
 
 SCRIPT = """
@@ -26,7 +30,7 @@ def kind(size):
 
 values = [Prices(1), Prices(2), times(1), times(2), kind(1)(), kind(2)(), np.ones(2), np.zeros(2)]
 values += [lambda x: x in {"a", "b", "c"}, lambda x: x in {"a", "b", "d"}, lambda x, m=math: x]
-values += [functools.partial(times, 1), functools.partial(times, 2)]
+values += [functools.partial(times, 1), functools.partial(times, 2), set("abcd"), set("abce")]
 print(*map(describe_live, values), sep="\\n")
 """
 
@@ -38,7 +42,7 @@ def test_objects_that_differ_read_differently_and_the_same_in_every_process():
         return subprocess.check_output(command, env=environment, text=True).splitlines()
 
     first = described("1", SCRIPT)
-    assert len(set(first)) == len(first) == 13
+    assert len(set(first)) == len(first) == 15
     assert described("2", "\n\n" + SCRIPT) == first
 
 
@@ -52,3 +56,11 @@ def test_a_module_reads_by_its_weights_and_not_by_their_address():
 
     one, same, other = map(describe_live, [module(1), module(1), module(2)])
     assert one == same != other
+
+
+def test_a_dict_space_in_kwargs_reaches_its_factory_as_a_space():
+    space = spaces.Dict(seen=spaces.Box(-9, 9, (2,)))
+    kwargs = {"func": lambda x: {"seen": x}, "observation_space": space}
+    wrappers = [{"id": "TransformObservation", "kwargs": kwargs}]
+    assert train(experiment({"id": "worlds:Gauge", "wrappers": wrappers}, steps=8)).steps == 8
+    assert get_instance_cfg(object, space=space).space is space

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from easydict import EasyDict
 
-from sealegs.config.frozen import FrozenDict, freeze, thaw
+from sealegs.config.frozen import FrozenDict, freeze, is_mapping, thaw
 
 
 class Configurable:
@@ -36,7 +36,7 @@ def merge(*layers: Mapping[Any, Any]) -> dict[Any, Any]:
     merged: dict[Any, Any] = {}
     for layer in layers:
         for key, value in layer.items():
-            both = isinstance(value, Mapping) and isinstance(merged.get(key), dict)
+            both = is_mapping(value) and isinstance(merged.get(key), dict)
             merged[key] = merge(merged[key], value) if both else thaw(value)
     return merged
 
@@ -55,7 +55,7 @@ def sealed(cfg: Mapping[str, Any]) -> FrozenDict:
 
 
 def _read_only(value: Any) -> Any:
-    if isinstance(value, Mapping):
+    if is_mapping(value):
         return {key: _read_only(item) for key, item in value.items()}
     if isinstance(value, list) or type(value) is tuple:
         items = list(map(_read_only, value))

@@ -1,7 +1,7 @@
 """Mappings and lists that cannot be changed at any depth."""
 
 from collections.abc import Mapping
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeGuard
 
 
 def _refuse(*_: object, **__: object) -> NoReturn:
@@ -36,11 +36,18 @@ class FrozenList(list[Any]):
         return FrozenList, (list(self),)
 
 
+def is_mapping(value: object) -> TypeGuard[Mapping[Any, Any]]:
+    """Whether it is only keys and values. Gymnasium's `Dict` space is a `Mapping`, and more."""
+    return isinstance(value, dict) or (
+        isinstance(value, Mapping) and not hasattr(type(value), "sample")
+    )
+
+
 def freeze(value: Any) -> Any:
     """A frozen copy of nested mappings, lists and tuples. Other objects are shared."""
     if isinstance(value, FrozenDict | FrozenList):
         return value
-    if isinstance(value, Mapping):
+    if is_mapping(value):
         return FrozenDict({key: freeze(item) for key, item in value.items()})
     if isinstance(value, list):
         return FrozenList(map(freeze, value))
@@ -49,7 +56,7 @@ def freeze(value: Any) -> Any:
 
 def thaw(value: Any) -> Any:
     """A plain, mutable copy: what user code receives."""
-    if isinstance(value, Mapping):
+    if is_mapping(value):
         return {key: thaw(item) for key, item in value.items()}
     if isinstance(value, list):
         return list(map(thaw, value))

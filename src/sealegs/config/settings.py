@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from sealegs.config.documents import Document, read_document
-from sealegs.config.frozen import freeze, thaw
+from sealegs.config.frozen import freeze, is_mapping, thaw
 from sealegs.config.source import SettingErrors, Source, problems_in
 from sealegs.errors import KeyPath, SettingError, suggest
 from sealegs.phrases import shortened
@@ -148,7 +148,7 @@ class DocumentModel(Settings):
 def _plain(value: Any) -> Any:
     if isinstance(value, Settings):
         return value.to_dict()
-    if isinstance(value, Mapping):
+    if is_mapping(value):
         return {key: _plain(item) for key, item in value.items()}
     return list(map(_plain, value)) if isinstance(value, list) else thaw(value)
 
