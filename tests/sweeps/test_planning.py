@@ -137,3 +137,15 @@ def test_a_dry_run_lists_the_cells_without_jax_and_writes_nothing():
     assert listed == [["0", "random-seed0"], ["1", "random-seed1"]]
     assert "2 cells would take 512 steps, and about" in done.stderr
     assert list(Path().iterdir()) == [Path("s.yaml")]
+
+
+@pytest.mark.parametrize("shuffle", ["", "shuffle: {seed: '${seed}'}"])
+def test_every_seed_finds_a_csv_file_beside_its_schedule_in_another_folder(shuffle):
+    Path("data").mkdir()
+    Path("data/days.csv").write_text("level\n1\n2\n3\n4\n5\n")
+    Path("data/days.yaml").write_text(f"csv: {{path: days.csv, steps_per_row: 8}}\n{shuffle}")
+    regime = {"provider": "scheduled", "params": {"schedule": "data/days.yaml"}}
+    cells = experiments(plan_sweep(sweep([0, 1], families={"f": {"regime": regime}})))
+    first, second = ([x.level for x in cell.regime.params["schedule"].regimes] for cell in cells)
+    assert sorted(first) == sorted(second) == [1, 2, 3, 4, 5]
+    assert (first != second) == bool(shuffle)
