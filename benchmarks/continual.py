@@ -1,6 +1,6 @@
 """Do the continual learners do what they are for? Three studies in compiled worlds.
 
-    python benchmarks/continual.py [reversal] [forgetting] [plasticity] [--seeds 10] [--arms NAME...]
+    python benchmarks/continual.py [STUDY...] [--seeds 10] [--arms NAME...]
 
 Every arm meets the same seeds. Intervals are 95% bootstrap intervals of a mean over seeds.
 """
@@ -26,7 +26,7 @@ REVERSED = {"action_permutation": [1, 0]}
 PPO = {"learning_rate": 1e-3, "diagnostics_every_steps": None}
 
 TUNING_SEEDS = (100, 101, 102)
-GRID = {"learning_rate": (3e-4, 1e-3, 3e-3), "entropy_weight": (0.01, 0.05)}
+GRID = {"learning_rate": (1e-3, 3e-3, 1e-2), "entropy_weight": (0.01, 0.05)}
 
 
 def train(family, name, params, seed, regimes, segment_steps, segments, env=CARTPOLE, **sections):
@@ -64,27 +64,22 @@ def summary(values, digits=0):
 
 
 def reversal(seeds, arms):
-    """The controls reverse every 20,480 steps, ten segments in all. PPO is tuned on other seeds."""
+    """The controls reverse every 20,480 steps, ten segments in all. Tuning uses other seeds."""
 
     def regrets(name, params, seeds):
         runs = (train(name, name, params, x, [{}, REVERSED], 20_480, 10) for x in seeds)
         return np.array([BEST_RETURN - returns(run).mean() for run in runs])
 
     candidates = [dict(zip(GRID, x, strict=True)) for x in itertools.product(*GRID.values())]
-    tried = [regrets("ppo", params, TUNING_SEEDS).mean() for params in candidates]
-    best = candidates[np.argmin(tried)]
-    print(f"PPO's regret over the grid: {np.round(tried).tolist()}. Every arm takes {best}")
     found = {}
-    for arm, name, params in [
-        ("ppo", "ppo", {}),
-        ("ppo_lcm", "ppo_lcm", {}),
-        ("told", "ppo", {"told_regime": True}),
-    ]:
-        if not arms or arm in ("ppo", *arms):
-            own = found[arm] = regrets(name, best | params, seeds)
-            ratios = own.mean() / found["ppo"].mean(), np.median(own) / np.median(found["ppo"])
-            shares = "{:.2f} of PPO's mean, {:.2f} of its median".format(*ratios)
-            print(f"{arm}: regret {summary(own)}, {shares}", flush=True)
+    for name in ["ppo", "ppo_lcm"]:
+        if not arms or name in ("ppo", *arms):
+            tried = [regrets(name, params, TUNING_SEEDS).mean() for params in candidates]
+            best = candidates[np.argmin(tried)]
+            print(f"{name}: regrets over the grid {np.round(tried).tolist()}, so it takes {best}")
+            own = found[name] = regrets(name, best, seeds)
+            share = own.mean() / found["ppo"].mean()
+            print(f"{name}: regret {summary(own)}, {share:.2f} of PPO's", flush=True)
 
 
 def forgetting(seeds, arms):

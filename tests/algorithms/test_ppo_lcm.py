@@ -92,3 +92,15 @@ def test_windows_of_any_length_are_read_as_batches(window, sums):
         assert results.shape == (window,)
         found += [x for x in dict.fromkeys(results.tolist()) if x >= 0]
     assert found == sums
+
+
+def test_several_compiled_copies_with_short_windows_find_the_contexts_too():
+    entries = [regime("plain", 4096), regime("dear", 4096, level=-3.0)]
+    schedule, rollout = (
+        {"shift_mode": "cyclic", "regimes": entries},
+        {"window_steps": 32, "num_envs": 2},
+    )
+    algorithm = {"name": "ppo_lcm", "params": PARAMS}
+    sections = {"steps": 4 * 4096, "regimes": schedule, "rollout": rollout}
+    updates = train(experiment("compiled_worlds:Hoarder", None, algorithm, **sections)).updates
+    assert updates.filter(pl.col("step") % 4096 == 0)["context"].to_list() == [0, 1, 0, 1]

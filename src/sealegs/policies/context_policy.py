@@ -6,24 +6,31 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from sealegs.arrays import Array, Namespace, Tree, one_hot
+from sealegs.arrays import Array, Namespace, Tree
 from sealegs.forecasts import ERROR_CLIP, Frame, Transitions
 from sealegs.policies.network_policy import NetworkPolicy
 from sealegs.policies.policy import Feedback, Policy
 from sealegs.policies.recipes import Recipe
 
+
+def _constant(value: float) -> Array:
+    """NumPy combines arrays sooner than it does an array and a scalar."""
+    return np.array(value, np.float32)
+
+
 _QUICK_STEPS, _SLOW_STEPS = 5, 256
-_SMALL_ERROR, _ERROR_WEIGHT = np.float32(0.05), 0.15
-"""Past this square, a mean error counts only by its logarithm, so that no one outcome decides."""
-_TAIL = np.float32(3)
+_TAIL = 3
 """The loss is that of Student's t with this many degrees of freedom, halved."""
-_MARGIN = np.float32(0.1)
+_HIGHEST, _LOWEST = (_constant(sign * ERROR_CLIP / _TAIL**0.5) for sign in (1, -1))
+_SMALL_ERROR, _ERROR_WEIGHT = _constant(0.05 / _TAIL), 0.15
+"""Past this square, a mean error counts only by its logarithm, so that no one outcome decides."""
+_MARGIN = _constant(0.1)
 """How much better than the present context another must be."""
 _FAVOUR = 2.0
 """How much better than a newborn context."""
-_RATIO, _ALLOWANCE = np.float32(3), np.float32(1)
+_RATIO, _ALLOWANCE = _constant(3), _constant(1)
 """A context is ruled out while its quick loss exceeds the best times the one, plus the other."""
-_RULED_OUT, _UNUSED = np.float32(1e3), 1e6
+_RULED_OUT, _UNUSED = _constant(1e7), 1e6
 
 
 class Filter(NamedTuple):
@@ -32,7 +39,7 @@ class Filter(NamedTuple):
     frame: Frame
     weight: Array
     bias: Array
-    """`rows @ weight + bias` is every context's errors, in units that they all share."""
+    """`rows @ weight + bias` is every context's errors, in shared units that take in `_TAIL`."""
     barred: Array
     handicap: Array
 
@@ -70,6 +77,7 @@ class ContextPolicy(Policy):
         by_context = np.repeat(np.eye(contexts, dtype=np.float32), outputs, 0)
         # The more outcomes there are, the more of their loss is down to the states visited.
         self._to_losses = np.hstack([by_context, min(0.4, 3 / outputs) * by_context])
+        self._numbers = np.arange(contexts, dtype=np.int32)[None]
         self._to_misfits = _ERROR_WEIGHT * by_context
 
     def recipe(self) -> dict[str, Any]:
@@ -88,7 +96,7 @@ class ContextPolicy(Policy):
         in_use = models["count"] > 0
         scale = in_use[:, None] * models["scale"]
         shared = (scale**2).sum(0) / xp.maximum(in_use.sum(dtype=xp.float32), 1)
-        rescale = scale / xp.sqrt(shared + 1e-30)
+        rescale = scale / xp.sqrt(_TAIL * shared + 1e-30)
         weight = (models["weight"] * rescale[:, None]).transpose(1, 0, 2)
         barred = xp.where(in_use, xp.float32(0), _UNUSED)[None]
         found = Filter(
@@ -130,8 +138,8 @@ class ContextPolicy(Policy):
         action = self.actions.features(xp, action)
         rows = self.transitions.rows(xp, frame, observation, action, reward, next_observation)
         errors = rows.dot(weight) + bias
-        losses = xp.log1p(errors * errors / _TAIL).dot(self._to_losses)
-        errors = xp.minimum(xp.maximum(errors, -ERROR_CLIP), ERROR_CLIP)
+        losses = xp.log1p(errors * errors).dot(self._to_losses)
+        errors = xp.minimum(xp.maximum(errors, _LOWEST), _HIGHEST)
 
         count = self.contexts
         means = carry[:, count:]
@@ -139,9 +147,9 @@ class ContextPolicy(Policy):
         quick, slow, errors = means[:, :count], means[:, count : 2 * count], means[:, 2 * count :]
         limit = _RATIO * (quick + barred).min(1, keepdims=True) + _ALLOWANCE
         misfit = xp.log1p(errors * errors / _SMALL_ERROR).dot(self._to_misfits)
-        misfit = misfit + slow + _RULED_OUT * (quick > limit)
-        best = (misfit + handicap - _MARGIN * carry[:, :count]).argmin(1)
-        return xp.concatenate([one_hot(xp, best, count), means], 1)
+        misfit += slow + handicap - _MARGIN * carry[:, :count]
+        best = xp.where(quick > limit, _RULED_OUT, misfit).argmin(1, keepdims=True)
+        return xp.concatenate([best == self._numbers, means], 1, dtype=means.dtype)
 
     def _expert(self, xp: Namespace, prepared: Prepared, context: Array) -> Tree:
         if xp is np and context in prepared.experts:

@@ -81,7 +81,7 @@ class Host:
             for path, leaf in jax.tree.leaves_with_path(self.example)
         ]
         values = [describe(name, x) if x.size else 0 for name, x in leaves]
-        return np.repeat(np.float32(values), [x.size for _, x in leaves])
+        return np.repeat(np.array(values, np.float32), [x.size for _, x in leaves])
 
 
 def _uniform(key: Array, size: int) -> Array:

@@ -74,7 +74,7 @@ class Replay(Method):
             jnp, self.host.unflatten(weights), inputs, steps.mask
         )
         slots, context = update.drawn.slots, jnp.zeros_like(output)
-        if update.context is not None:
+        if update.context is not None and update.in_context is not None:
             context += jnp.where(update.in_context, update.context, -1)
         columns = [steps.observation, distribution, mean + deviation * output, context]
         return update.memory.at[slots].set(jnp.column_stack(columns), mode="drop")

@@ -147,7 +147,8 @@ class Round:
     def finish(self, learner: Learner, diagnostics: Diagnostics) -> tuple[Learner, Diagnostics]:
         """Call it last, with what the update would otherwise return."""
         # Or else what a method reads would change how XLA fuses the update, and so how it rounds.
-        learner = learner._replace(policy=jax.lax.optimization_barrier(learner.policy))
+        policy = jax.lax.optimization_barrier(learner.policy)  # type: ignore[no-untyped-call]
+        learner = learner._replace(policy=policy)
         opened = learnt = self.methods.opened(jnp, learner)
         states, measured = {}, dict(diagnostics)
         # Whatever its place in the list, `freeze` must undo what the others do.

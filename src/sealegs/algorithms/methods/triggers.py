@@ -72,7 +72,8 @@ class OnDetection(Trigger):
     def step(self, state: Tree, window: Window, drawn: Tree) -> tuple[Tree, Array]:
         read = partial(self._detector.step, jnp)
         steps = transitions_in(window.rows(), self._actions)
-        watch, held, alarms = self._batches.scan(read, *state, steps, otherwise=jnp.array(False))
+        (watch, held), quiet = state, jnp.array(False)
+        watch, held, alarms = self._batches.scan(read, watch, held, steps, otherwise=quiet)
         return (watch, held), alarms.any()
 
 

@@ -66,16 +66,7 @@ class PPOLCM(PPO):
             learner.policy, learner.loss["contexts"], steps
         )
         learner = learner._replace(policy=params, loss={**learner.loss, "contexts": register})
-        bank = jax.lax.cond(
-            founded.any(),
-            self._endow,
-            lambda x, *_: x,
-            _bank(learner),
-            founded,
-            expert,
-            learner.loss["untrained"],
-        )
-        learner = _with_bank(learner, bank)
+        learner = _with_bank(learner, self._endowed(learner, founded, expert))
 
         # Steps of another context, or of a world that may have changed, must not teach this expert.
         own = trusted & (acted_in == context)
@@ -91,22 +82,23 @@ class PPOLCM(PPO):
         bank = put(_bank(learner), context, _checked_out(learner))
         return _shelved(_with_bank(learner, bank)), diagnostics
 
-    def _endow(self, bank: Expert, founded: Array, parent: Expert, untrained: Tree) -> Expert:
-        """Give each new context an expert that keeps some of its parent's skill, and explores."""
-        share, statistics = self._inherited_share, parent.statistics
-        returns = statistics["returns"]
-        young = jnp.minimum(returns["count"], 16 * self.task.window_steps)
-        child = Expert(
-            jax.tree.map(lambda a, b: a + share * (b - a), untrained, parent.weights),
-            jax.tree.map(jnp.zeros_like, parent.optimizer),
-            {**statistics, "returns": {**returns, "count": young}},
-        )
-        chosen: Expert = jax.tree.map(
-            lambda all_, one: jnp.where(founded.reshape(-1, *[1] * one.ndim), one, all_),
-            bank,
-            child,
-        )
-        return chosen
+    def _endowed(self, learner: Learner, founded: Array, parent: Expert) -> Expert:
+        """The bank, with an expert for each new context that keeps some skill, and explores."""
+        share, returns = self._inherited_share, parent.statistics["returns"]
+
+        def endow(loop: tuple[Expert, Array]) -> tuple[Expert, Array]:
+            bank, waiting = loop
+            untrained, context = learner.loss["untrained"], waiting.argmax()
+            young = jnp.minimum(returns["count"], 16 * self.task.window_steps)
+            child = Expert(
+                jax.tree.map(lambda a, b: a + share * (b - a), untrained, parent.weights),
+                jax.tree.map(jnp.zeros_like, parent.optimizer),
+                {**parent.statistics, "returns": {**returns, "count": young}},
+            )
+            return put(bank, context, child), waiting.at[context].set(False)
+
+        # A loop changes the bank in place, where a branch would copy it at every update.
+        return jax.lax.while_loop(lambda loop: loop[1].any(), endow, (_bank(learner), founded))[0]
 
 
 def _standing_in(own: Array) -> Array:
