@@ -34,8 +34,10 @@ def experience(config, steps):
     while len(found) < steps:
         mask = source(observation) if source else info.get("action_mask")
         found.append(copy.deepcopy((observation, mask)))
-        is_masked = mask is not None and isinstance(env.action_space, gymnasium.spaces.Discrete)
-        action = env.action_space.sample(np.int8(mask) if is_masked else None)
+        allowed = None if mask is None else np.int8(mask)
+        if mask is not None and isinstance(env.action_space, gymnasium.spaces.MultiDiscrete):
+            allowed = tuple(np.split(allowed, np.cumsum(env.action_space.nvec)[:-1]))
+        action = env.action_space.sample(allowed)
         observation, _, terminated, truncated, info = env.step(action)
         if terminated or truncated:
             observation, info = env.reset()
