@@ -113,16 +113,16 @@ def life() -> None:
             return step - step % 1_000_000 + 1_000_000
 
         def on_due(self, trainer: sealegs.Trainer) -> None:
-            megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-            marks.append((time.perf_counter(), megabytes))
+            pages = int(Path("/proc/self/statm").read_text().split()[1])
+            marks.append((time.perf_counter(), pages * resource.getpagesize() / 1e6))
 
     with tempfile.TemporaryDirectory() as directory:
         sealegs.run(document(GYMNAX, 10_000_000, directory), hooks=[Marker()])
         longer = document(GYMNAX, 10_000_064, directory)
         resumed = seconds_of(lambda: sealegs.run(longer))
-    times, peaks = zip(*marks, strict=True)
+    times, sizes = zip(*marks, strict=True)
     print(f"life: seconds for each million after the first {np.diff(times).round(2).tolist()}")
-    print(f"      peak memory {peaks[0]:.0f} MB at 1M steps, {peaks[-1]:.0f} MB at 10M")
+    print(f"      resident megabytes at each million {list(map(round, sizes))}")
     print(f"      resuming at 10M steps and taking one more window: {resumed:.2f} s")
 
 
@@ -133,7 +133,7 @@ def saves() -> None:
 
             class Saver(sealegs.Hook):
                 def next_due(self, step: int) -> int:
-                    return step + 32_768
+                    return step - step % 32_768 + 32_768
 
                 def on_due(self, trainer: sealegs.Trainer, costs: list = costs) -> None:
                     costs.append(seconds_of(trainer.save_trainer))

@@ -10,6 +10,7 @@ nothing. Every contender must beat a return that no untrained policy reaches. Li
 import argparse
 import compileall
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -97,7 +98,8 @@ def steady_turns(work: dict, peers: Path) -> dict[str, Turn]:
         return turns | {"Rejax": rejax, "Rejax with our XLA flags": partial(rejax, XLA_FLAGS=flags)}
     baselines = partial(turn, peer_python(peers, "sb3"), "baselines")
     turns["Stable-Baselines3"] = partial(baselines, ["stable_baselines3"])
-    return turns | {"SBX": partial(baselines, ["sbx"])}
+    # SBX's DQN does not learn from these settings, so its speed would say nothing.
+    return turns | ({"SBX": partial(baselines, ["sbx"])} if work["algorithm"] == "ppo" else {})
 
 
 def sweep_turns(peers: Path, scratch: str) -> dict[str, Turn]:
@@ -171,8 +173,20 @@ def start_up(repeats: int) -> None:
     print(f"start-up\n  imports {imports:.2f} s, the run {run:.2f} s: {run / imports:.2f}x")
 
 
+def share_of_peak(peers: Path) -> None:
+    """The wide work's matrix products, against one large product on the same core."""
+    work = STEADY["gymnax-wide"]
+    rate = steady_turns(work, peers)["Sealegs"](0)["rate"]
+    # A step runs the actor once and three networks to prepare, and then in each epoch two networks
+    # forward and backward, which costs three times the forward pass.
+    passes = 1 + 3 + work["epochs"] * 2 * 3
+    ours = rate * passes * 2 * math.prod(work["hidden"])
+    peak = float(finish(start([sys.executable, CONTENDERS / "one_product.py"], CORES[:1])))
+    print(f"peak\n  {ours / 1e9:.0f} of {peak / 1e9:.0f} GFLOP/s: {ours / peak:.0%}")
+
+
 def main() -> None:
-    names = [*STEADY, "sweep", "start-up"]
+    names = [*STEADY, "sweep", "start-up", "peak"]
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(names))
     parser.add_argument("--repeats", type=int, default=3)
@@ -180,8 +194,8 @@ def main() -> None:
     options, learnt = parser.parse_args(), True
     compileall.compile_dir(sealegs.__path__[0], quiet=1)  # as pip has done for the peers
     for name in options.names or names:
-        if name == "start-up":
-            start_up(options.repeats)
+        if name in ("start-up", "peak"):
+            start_up(options.repeats) if name == "start-up" else share_of_peak(options.peers)
             continue
         with tempfile.TemporaryDirectory() as scratch:
             work = SWEEP if name == "sweep" else STEADY[name]

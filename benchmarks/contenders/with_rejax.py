@@ -27,6 +27,9 @@ def learner(work: dict):
             num_epochs=work["epochs"],
             num_minibatches=work["window"] // work["minibatch"],
             max_grad_norm=0.5,
+            # It always clips the value loss, and does not learn Pendulum from raw rewards.
+            normalize_rewards=work["env"] == "Pendulum-v1",
+            reward_normalization_discount=work["gamma"],
             agent_kwargs={"activation": "tanh", "hidden_layer_sizes": work["hidden"]},
         )
     # Its DQN has 64-64 layers, and updates after one step of every copy.
