@@ -19,7 +19,7 @@ PROGRAMS = ProgramCache()
 def experiment(
     env="worlds:Gauge", kwargs=None, algorithm=RANDOM, *, steps=128, regimes=None, **sections
 ):
-    """A seeded experiment. `regimes` is a schedule or its entries, and `rollout` and `run` merge."""
+    """A seeded experiment. `regimes` is a schedule or its entries. `rollout` and `run` merge."""
     document = {
         "env": {"id": env, "kwargs": kwargs or {}} if isinstance(env, str) else env,
         "algorithm": algorithm,
