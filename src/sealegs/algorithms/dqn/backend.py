@@ -5,8 +5,8 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 
+from sealegs.algorithms.adam import ClippedAdam
 from sealegs.algorithms.backend import (
     Backend,
     Block,
@@ -82,14 +82,13 @@ class DQN(Backend):
             mask_size=actions.outputs,
             copies=task.num_envs,
         )
-        self._adam = optax.scale_by_adam(*settings.adam_betas, eps=settings.adam_epsilon)
+        self._adam = ClippedAdam(settings.adam_betas, settings.adam_epsilon, settings.max_grad_norm)
         self.methods = Methods(settings, Host(task, self.policy, self.seed))
         self.grants = self.methods.grants
 
     def init(self) -> Learner:
         params = self.policy.init(generator(self.seed, "weights"))
-        moments = np.zeros((2, Flattener(params["weights"]).size), np.float32)
-        optimizer = optax.ScaleByAdamState(np.zeros((), np.int32), *moments)
+        optimizer = self._adam.init(params["weights"])
         loss = {"target": _flat(params)}
         if any(method["name"] == "reset" for method in self.settings.methods):
             # It puts `loss` back as it is here, and the next update then empties the buffer.
@@ -143,8 +142,6 @@ class DQN(Backend):
                 loop.buffer, drawn.picks[index], prepared, *networks, beta, window.mask is not None
             )
             gradient, (error, measures) = jax.grad(loss, has_aux=True)(loop.flat, batch, index)
-            if (limit := settings.max_grad_norm) is not None:
-                gradient *= jnp.minimum(1, limit / (jnp.sqrt(gradient @ gradient) + 1e-6))
             direction, optimizer = self._adam.update(gradient, loop.optimizer)
             rate = settings.learning_rate
             flat = methods.after_step(loop.flat - rate * direction, rate)

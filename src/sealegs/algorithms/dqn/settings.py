@@ -5,12 +5,10 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from sealegs.algorithms.methods.settings import Composable
-from sealegs.config.settings import Count, Natural, NonNegative, Positive, Settings, Share
+from sealegs.config.settings import Count, Decay, Natural, NonNegative, Positive, Settings, Share
 from sealegs.errors import SettingError
 from sealegs.policies.layers import Activation, Initializer
 from sealegs.policies.settings import MLP
-
-_Beta = Annotated[Share, Field(lt=1)]
 
 
 class ReplaySettings(Settings):
@@ -53,7 +51,7 @@ class DQNSettings(ReplaySettings, Composable, MLP):
     """Have the trained network choose the next action, and the target network value it."""
     learning_rate: NonNegative = 5e-4
     """Adam's step size."""
-    adam_betas: tuple[_Beta, _Beta] = (0.9, 0.999)
+    adam_betas: tuple[Decay, Decay] = (0.9, 0.999)
     """The decay of Adam's two moments."""
     adam_epsilon: Positive = 1e-8
     """Added to the denominator of Adam's step."""

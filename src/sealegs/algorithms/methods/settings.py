@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from sealegs.config.registry import METHODS
-from sealegs.config.settings import Count, Natural, NonNegative, Settings, Share
+from sealegs.config.settings import Count, Decay, Natural, NonNegative, Settings, Share
 from sealegs.config.source import within
 from sealegs.errors import SettingError
 from sealegs.regimes.detector_settings import DetectorSettings
@@ -179,7 +179,7 @@ class ContinualBackpropSettings(Settings):
     """The share of a layer's mature units that is replaced per gradient step."""
     maturity_gradient_steps: Annotated[Natural, Field(le=2**24)] = 1000
     """How long a new unit is safe."""
-    utility_decay: Annotated[Share, Field(lt=1)] = 0.99
+    utility_decay: Decay = 0.99
     """The decay of a unit's running utility, per gradient step."""
 
 

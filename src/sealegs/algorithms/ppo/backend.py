@@ -7,8 +7,8 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 
+from sealegs.algorithms.adam import ClippedAdam
 from sealegs.algorithms.backend import (
     LABELS,
     Backend,
@@ -52,7 +52,7 @@ class PPO(Backend):
         self.policy = self._trained = NetworkPolicy(
             layout, task.actions, network, normalizes=settings.normalize_observations
         )
-        self._adam = optax.scale_by_adam(*settings.adam_betas, eps=settings.adam_epsilon)
+        self._adam = ClippedAdam(settings.adam_betas, settings.adam_epsilon, settings.max_grad_norm)
         minibatches = math.ceil(task.window_steps / settings.minibatch_size)
         self._minibatch_shape = minibatches, math.ceil(task.window_steps / minibatches)
         self._gradient_steps = settings.epochs * minibatches
@@ -89,11 +89,9 @@ class PPO(Backend):
 
     def _untrained(self) -> Learner:
         params = self._trained.init(generator(self.seed, "weights"), self.settings.initial_log_std)
-        size = Flattener(params["weights"]).size
-        moments = np.zeros((2, size), np.float32)
         return Learner(
             policy=params,
-            optimizer=optax.ScaleByAdamState(np.zeros((), np.int32), *moments),
+            optimizer=self._adam.init(params["weights"]),
             loss={
                 "returns": normalizer.initial_moments(),
                 "average_reward": np.zeros((), np.float32),
@@ -222,8 +220,6 @@ class PPO(Backend):
         def step(state: Tree, minibatch: tuple[Batch, Array]) -> tuple[Tree, Array]:
             flat, optimizer = state
             gradient, measures = jax.grad(loss, has_aux=True)(flat, *minibatch)
-            if (limit := self.settings.max_grad_norm) is not None:
-                gradient *= jnp.minimum(1, limit / (jnp.sqrt(gradient @ gradient) + 1e-6))
             direction, optimizer = self._adam.update(gradient, optimizer)
             flat = methods.after_step(flat - learning_rate * direction, learning_rate)
             return (flat, optimizer), measures

@@ -1,15 +1,13 @@
 """PPO's settings."""
 
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from sealegs.algorithms.methods.settings import Composable
-from sealegs.config.settings import Count, Natural, NonNegative, Positive, Real, Share
+from sealegs.config.settings import Count, Decay, Natural, NonNegative, Positive, Real, Share
 from sealegs.errors import SettingError
 from sealegs.policies.settings import MLP
-
-_Beta = Annotated[Share, Field(lt=1)]
 
 
 class PPOSettings(Composable, MLP):
@@ -39,7 +37,7 @@ class PPOSettings(Composable, MLP):
     """The weight of the critic's mean squared error."""
     max_grad_norm: Positive | None = 0.5
     """The gradient is scaled down to this norm. Null leaves it alone."""
-    adam_betas: tuple[_Beta, _Beta] = (0.9, 0.999)
+    adam_betas: tuple[Decay, Decay] = (0.9, 0.999)
     """The decay of Adam's two moments."""
     adam_epsilon: Positive = 1e-5
     """Added to the denominator of Adam's step."""
