@@ -112,6 +112,6 @@ def write_configuration(
 def write_json(path: Path, data: Mapping[str, Any]) -> None:
     plain = writable(data)
     text = json.dumps(plain, ensure_ascii=False)
-    if len(text) < _READABLE_CHARACTERS:  # indenting is ten times slower, and only people need it
+    if len(text) < _READABLE_CHARACTERS:  # indenting is slow, and only people need it
         text = json.dumps(plain, indent=2, ensure_ascii=False)
     replace_file(path, f"{text}\n".encode())

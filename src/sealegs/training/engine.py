@@ -20,7 +20,7 @@ BLOCK_FLOATS = 2**22
 
 COMPILER_OPTIONS = {
     "xla_cpu_prefer_vector_width": 512,
-    # The default schedule hands kernels of a microsecond to another thread, which costs a quarter.
+    # The default schedule hands kernels of a microsecond to another thread, which costs more.
     "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
 }
 

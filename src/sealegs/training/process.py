@@ -20,7 +20,7 @@ def prepare_process(threads: int = 1, device: str | None = None) -> None:
     It fixes the thread count, on which exact results depend. For speed it compiles small loops to
     one kernel, dispatches synchronously, and keeps compiled programs.
     """
-    # Importing and tracing make a million lasting objects, which the collector need not go over.
+    # Importing and tracing make many lasting objects, which the collector need not go over.
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     atexit.register(gc.freeze)
     environ = os.environ
