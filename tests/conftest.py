@@ -36,7 +36,8 @@ def shared():
 @pytest.fixture(scope="session")
 def command_environment():
     """The environment in which a child process finds the modules in tests/support."""
-    return {**os.environ, "PYTHONPATH": str(ROOT / "tests" / "support"), "COLUMNS": "160"}
+    paths = os.pathsep.join([str(ROOT / "src"), str(ROOT / "tests" / "support")])
+    return {**os.environ, "PYTHONPATH": paths, "COLUMNS": "160"}
 
 
 @pytest.fixture

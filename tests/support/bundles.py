@@ -9,7 +9,7 @@ from experiments import PROGRAMS
 
 import sealegs
 from sealegs.envs.building import as_gymnasium, build_env
-from sealegs.envs.masks import mask_source
+from sealegs.envs.mask_sources import mask_source
 from sealegs.export.loading import load_bundle
 from sealegs.export.writing import export_bundle
 

@@ -1,6 +1,6 @@
 """The copies of a Gymnasium environment, stepped from Python on the thread that built them."""
 
-import math
+import reprlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import methodcaller
@@ -12,12 +12,17 @@ from numpy.typing import NDArray
 
 from sealegs.envs.binding import Binding
 from sealegs.envs.layers import Env
-from sealegs.envs.masks import MASK_KEY, flat_mask, mask_source
+from sealegs.envs.mask_sources import mask_source
+from sealegs.envs.masks import MASK_KEY, flat_mask
+from sealegs.envs.results import (
+    MalformedResult,
+    checked_reset,
+    checked_step,
+    reset_signals,
+    step_signals,
+)
+from sealegs.phrases import shortened
 from sealegs.regimes.labels import UNLABELLED, Labels
-
-
-class WorldFault(Exception):
-    """The environment returned something that cannot be used. The message says what."""
 
 
 @dataclass(frozen=True)
@@ -89,42 +94,45 @@ class HostWorld:
         self.masked = any(self._mask_sources)
         self.labels_itself = False
         space = envs[0].action_space
-        is_discrete = isinstance(space, spaces.Discrete)
-        self.as_commands = (
-            methodcaller("tolist") if is_discrete else methodcaller("astype", space.dtype)
-        )
+        self.as_commands = _converter(space)
         """Gives an array of actions the types that `step` expects: `int`, or the space's own."""
         self._encode = readings.encode
+        self._plain_shape = (readings.observation_size,) if self._encode is np.asarray else None
         self._reads_info = self.masked or bool(readings.signals)
 
     def apply(self, copy: int, values: Mapping[str, Any]) -> None:
         """Put axis values in force for one copy."""
         self.bindings[copy].apply(values)
-        if copy not in self.waiting and (source := self._mask_sources[copy]):
-            self._read_mask(copy, source(self.raw[copy]))
+        source = None if copy in self.waiting else self._mask_sources[copy]
+        if source and (published := source(self.raw[copy])) is not None:
+            self._read_mask(copy, published)
 
     def reset(self, copy: int, seed: int | None = None) -> None:
-        result = self.envs[copy].reset(seed=seed)
-        if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], Mapping)):
-            raise WorldFault("reset must return (observation, info), as Gymnasium's does")
+        raw, info = checked_reset(self.envs[copy].reset(seed=seed))
         self.bindings[copy].after_reset()
         self.waiting.discard(copy)
-        self.raw[copy], info = result
-        encoded = self._encode(self.raw[copy])
-        if np.shape(encoded) != self.observation.shape[1:]:
-            raise WorldFault(
-                f"reset returned an observation of shape {np.shape(encoded)}, "
-                f"which is not in {self.envs[copy].observation_space}"
-            )
-        self.observation[copy] = encoded
+        self.raw[copy], self.observation[copy] = raw, self._encoded(raw, "reset")
         if self._reads_info or info:
             self._read_info(copy, info)
-            self.signals[copy] = [_number(info, key, math.nan) for key in self.readings.signals]
+            self.signals[copy] = reset_signals(info, self.readings.signals)
 
     def step(self, copy: int, command: Any, out: Outcomes, tick: int) -> None:
-        raw, reward, terminated, truncated, info = self.envs[copy].step(command)
+        result = self.envs[copy].step(command)
+        if type(result) is not tuple or len(result) != 5:
+            result = checked_step(result)
+        raw, reward, terminated, truncated, info = result
+        # The usual types need no closer look, which would cost as much as a simple step.
+        if not (
+            isinstance(reward, float)
+            and type(info) is dict
+            and (terminated is False or terminated is np.False_)
+            and (truncated is False or truncated is np.False_)
+        ):
+            raw, reward, terminated, truncated, info = checked_step(result)
         self.raw[copy] = raw
-        self.observation[copy] = out.observation[tick, copy] = self._encode(raw)
+        is_ready = type(raw) is np.ndarray and raw.shape == self._plain_shape
+        encoded = raw if is_ready and raw.dtype.kind == "f" else self._encoded(raw, "step")
+        self.observation[copy] = out.observation[tick, copy] = encoded
         out.reward[tick, copy] = reward
         if terminated or truncated:
             (out.terminated if terminated else out.truncated)[tick, copy] = True
@@ -135,10 +143,28 @@ class HostWorld:
             out.label[tick, copy] = self.label[copy]
             if signals := self.readings.signals:
                 out.previous_signals[tick, copy] = self.signals[copy]
-                self.signals[copy] = out.signals[tick, copy] = _signals(info, signals)
+                self.signals[copy] = out.signals[tick, copy] = step_signals(info, signals)
+
+    def _encoded(self, raw: Any, call: str) -> NDArray[np.float32]:
+        try:
+            encoded = np.asarray(self._encode(raw))
+            if encoded.dtype.kind not in "biuf":
+                raise ValueError(f"it is {reprlib.repr(raw)}")
+            if encoded.size != self.readings.observation_size or encoded.squeeze().ndim > 1:
+                raise ValueError(f"its shape is {encoded.shape}")
+        except (LookupError, TypeError, ValueError) as error:
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+            space = shortened(str(self.envs[0].observation_space), 120)
+            problem = f"{call} returned an observation that is not in {space}: {cause}"
+            raise MalformedResult(problem) from None
+        return encoded.ravel()
 
     def _read_info(self, copy: int, info: Mapping[str, Any]) -> None:
-        if "regime" in info and (code := self.readings.labels.reported(info)) != UNLABELLED:
+        try:
+            code = self.readings.labels.reported(info) if "regime" in info else UNLABELLED
+        except ValueError as error:
+            raise MalformedResult(str(error)) from None
+        if code != UNLABELLED:
             self.label[copy] = code
             self.labels_itself = self._reads_info = True
         if source := self._mask_sources[copy]:
@@ -149,10 +175,15 @@ class HostWorld:
 
     def _read_mask(self, copy: int, published: Any) -> None:
         mask = self.mask[copy]
-        mask[:] = True if published is None else flat_mask(published, len(mask))
+        try:
+            mask[:] = True if published is None else flat_mask(published, len(mask))
+        except ValueError as error:
+            raise MalformedResult(str(error)) from None
         if not all(mask[choice].any() for choice in self.readings.choices):
             if copy not in self.waiting:
-                raise WorldFault("its action mask allows no action, and the episode has not ended")
+                raise MalformedResult(
+                    "its action mask allows no action, and the episode has not ended"
+                )
             mask[:] = True
 
     def state_dict(self) -> dict[str, Any]:
@@ -179,6 +210,15 @@ class HostWorld:
             env.close()
 
 
+def _converter(space: spaces.Space[Any]) -> Callable[[NDArray[Any]], Any]:
+    if isinstance(space, spaces.Discrete):
+        return methodcaller("tolist")
+    # Two bounds may be so close that no float32 lies between them.
+    if isinstance(space, spaces.Box) and np.isclose(space.low, space.high, 1e-6, 0).any():
+        return lambda action: action.astype(space.dtype).clip(space.low, space.high)
+    return methodcaller("astype", space.dtype)
+
+
 _SHOWN = ("observation", "mask", "signals", "label")
 
 
@@ -188,20 +228,3 @@ def _plain(raw: Any) -> Any:
     if isinstance(raw, tuple):
         return tuple(map(_plain, raw))
     return raw if raw is None or isinstance(raw, int | float | str) else np.array(raw)[()]
-
-
-def _signals(info: Mapping[str, Any], reasons: Mapping[str, str]) -> list[float]:
-    try:
-        return [float(info[key]) for key in reasons]
-    except (KeyError, TypeError, ValueError):
-        if missing := [key for key in reasons if key not in info]:
-            published = ", ".join(map(str, info)) or "nothing"
-            raise WorldFault(f"{reasons[missing[0]]}, but info holds {published}") from None
-        return [_number(info, key, math.nan) for key in reasons]
-
-
-def _number(info: Mapping[str, Any], key: str, default: float) -> float:
-    try:
-        return float(np.asarray(info.get(key, default)).item())
-    except (TypeError, ValueError):
-        raise WorldFault(f"info[{key!r}] must be one number, and is {info[key]!r}") from None

@@ -73,6 +73,11 @@ class Journal:
         self.first_tick = 0
         self.anchors: dict[int, Anchor] = {}
 
+    @property
+    def length(self) -> int:
+        """How many ticks it holds."""
+        return len(self._steps) // self._copies
+
     def note_shift(self, tick: int, copy: int, mix: Mix) -> None:
         self._new_shifts.append((tick, copy, *mix))
 
@@ -83,12 +88,19 @@ class Journal:
         self._steps.append(records)
         self._flush_shifts()
         # Dropping only when half can go keeps the copying in proportion to the steps taken.
-        oldest = min(anchor.tick for anchor in self.anchors.values())
+        oldest = min((anchor.tick for anchor in self.anchors.values()), default=self.first_tick)
         if 2 * (stale := oldest - self.first_tick) * self._copies > len(self._steps):
             shifts = self._shifts.read()
             self._shifts.replace(shifts[shifts["tick"] >= oldest])
             self._steps.replace(self.steps()[stale:])
             self.first_tick = oldest
+
+    def restart(self, tick: int) -> None:
+        """Forget everything before `tick`, the next step."""
+        self.first_tick = tick
+        self._new_shifts.clear()
+        for spool in (self._steps, self._shifts):
+            spool.replace(np.zeros(0, spool.dtype))
 
     def steps(self) -> NDArray[Any]:
         """`[ticks, copies]` records, from `first_tick` on."""
@@ -115,14 +127,17 @@ class Journal:
         self.first_tick = state["first_tick"]
         self.anchors = {copy: Anchor(*anchor) for copy, anchor in state["anchors"].items()}
         self._steps.replace(state["steps"])
-        self._shifts.replace(state["shifts"])
+        # A failed step may have left shifts behind it, which will be made again.
+        shifts = np.asarray(state["shifts"]).view(SHIFT)
+        self._shifts.replace(shifts[shifts["tick"] < self.first_tick + self.length])
 
 
-def fingerprint(outcomes: Outcomes) -> NDArray[np.uint16]:
+def fingerprint(outcomes: Outcomes, where: Any = ...) -> NDArray[np.uint16]:
     """Sixteen bits for each step, which change with any bit of its observation or reward."""
-    words = outcomes.observation.view(np.uint32)
+    words = outcomes.observation[where].view(np.uint32)
+    reward, terminated = outcomes.reward[where].view(np.uint64), outcomes.terminated[where]
     odd = np.arange(1, 2 * words.shape[-1], 2, dtype=np.uint32) * np.uint32(0x9E3779B1)
-    mixed = (words ^ (words >> 16)) @ odd + outcomes.reward.view(np.uint64) + outcomes.terminated
+    mixed = (words ^ (words >> 16)) @ odd + reward + terminated
     mixed = (mixed ^ (mixed >> 32)) * np.uint64(0x9E3779B97F4A7C15)
     checks: NDArray[np.uint16] = (mixed >> 48).astype(np.uint16)
     return checks

@@ -14,12 +14,16 @@ MADE_WRAPPERS = (PassiveEnvChecker, OrderEnforcing, TimeLimit)
 _ABSENT = object()
 
 
+class Transparent:
+    """Marks a wrapper that Sealegs inserts only to watch, and that `layers` leaves out."""
+
+
 def layers(env: Env) -> list[Any]:
     """The wrappers, outermost first, and then the environment itself."""
     found = [env]
     while isinstance(found[-1], gymnasium.Wrapper):
         found.append(found[-1].env)
-    return found
+    return [layer for layer in found if not isinstance(layer, Transparent)]
 
 
 def owns(layer: object, name: str) -> bool:

@@ -1,38 +1,18 @@
-"""Action masks, in the three ways that environments publish them.
+"""Action masks as data. A bundle reads them where Gymnasium is not installed."""
 
-A bundle reads masks where Gymnasium is not installed, so nothing here imports it until it is
-given an environment.
-"""
-
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from sealegs.envs.layers import Env
-
 MASK_KEY = "action_mask"
 """The key in `info`, or in a Dict observation."""
-
-MaskSource = Callable[[Any], Any]
 
 
 def has_mask_key(space: Any) -> bool:
     members = getattr(space, "spaces", None)
     return isinstance(members, Mapping) and MASK_KEY in members
-
-
-def mask_source(env: "Env") -> MaskSource | None:
-    """How to get the mask from an observation, if it does not come in `info`."""
-    from sealegs.envs.layers import owner_of
-
-    if has_mask_key(env.observation_space):
-        return lambda observation: observation[MASK_KEY]
-    if (owner := owner_of(env, "action_masks")) is not None:
-        return lambda observation: owner.action_masks()
-    return None
 
 
 def mask_in(observation: Any) -> Any:
@@ -47,4 +27,12 @@ def flat_mask(mask: Any, size: int) -> NDArray[np.bool_]:
     flat = np.hstack(mask) if isinstance(mask, tuple) else np.asarray(mask)
     if flat.size != size:
         raise ValueError(f"the action mask has {flat.size} elements, for {size} actions")
+    if flat.dtype != bool and not ((flat == 0) | (flat == 1)).all():
+        raise ValueError("the action mask must hold 1 or true where allowed, and else 0 or false")
     return flat.reshape(size).astype(bool)
+
+
+def mask_source(env: Any) -> Any:
+    from sealegs.envs import mask_sources
+
+    return mask_sources.mask_source(env)

@@ -70,7 +70,11 @@ class Actions(ABC):
     @property
     def space(self) -> dict[str, Any]:
         """What the environment takes, whatever scale the policy samples on."""
-        return {key: value for key, value in self.to_dict().items() if key != "scaled"}
+        return self.to_dict()
+
+    def for_env(self, command: Array) -> Any:
+        """One environment's command, in the type that its action space declares."""
+        return command
 
 
 class _Categorical(Actions):
@@ -120,6 +124,9 @@ class Discrete(_Categorical):
     def command(self, xp: Namespace, action: Array) -> Array:
         return action + self.start if self.start else action
 
+    def for_env(self, command: Array) -> int:
+        return int(command)
+
     def features(self, xp: Namespace, action: Array) -> Array:
         return one_hot(xp, action, self.outputs)
 
@@ -161,8 +168,12 @@ class Continuous(Actions):
     dtype = np.float32
     discrete = False
 
-    def __init__(self, low: Any, high: Any, *, scaled: bool = True) -> None:
-        self.low, self.high = np.asarray(low, np.float32), np.asarray(high, np.float32)
+    def __init__(
+        self, low: Any, high: Any, *, scaled: bool = True, env_dtype: str = "float32"
+    ) -> None:
+        self.env_dtype = np.dtype(env_dtype)
+        self.bounds = np.asarray(low, self.env_dtype), np.asarray(high, self.env_dtype)
+        self.low, self.high = _rounded_inward(*self.bounds)
         self.outputs, self.scaled = self.low.size, scaled
         self.shape = (self.outputs,)
         # Some environments spell "unbounded" as the largest float.
@@ -189,6 +200,11 @@ class Continuous(Actions):
     def clip(self, xp: Namespace, command: Array) -> Array:
         return xp.minimum(xp.maximum(command, self.low), self.high)
 
+    def for_env(self, command: Array) -> Array:
+        if self.env_dtype == np.float32:
+            return command
+        return command.astype(self.env_dtype).clip(*self.bounds)
+
     def features(self, xp: Namespace, action: Array) -> Array:
         return xp.where(self._bounded.ravel(), xp.clip(action, -1, 1), action)
 
@@ -212,8 +228,25 @@ class Continuous(Actions):
         return (other_log_std - log_std + 0.5 * (spread - 1)).sum(-1)
 
     def to_dict(self) -> dict[str, Any]:
-        bounds = {"low": self.low.tolist(), "high": self.high.tolist()}
-        return {"kind": "continuous", **bounds, "scaled": self.scaled}
+        low, high = (bound.tolist() for bound in self.bounds)
+        dtype = {} if self.env_dtype == np.float32 else {"dtype": self.env_dtype.name}
+        return {"kind": "continuous", "low": low, "high": high, "scaled": self.scaled, **dtype}
+
+    @property
+    def space(self) -> dict[str, Any]:
+        with np.errstate(over="ignore"):
+            low, high = (bound.astype(np.float32).tolist() for bound in self.bounds)
+        return {"kind": "continuous", "low": low, "high": high}
+
+
+def _rounded_inward(low: Array, high: Array) -> tuple[Array, Array]:
+    """Bounds as float32, such that whatever lies between them lies between the originals."""
+    with np.errstate(over="ignore"):
+        below, above = low.astype(np.float32), high.astype(np.float32)
+    return (
+        np.where(below < low, np.nextafter(below, np.float32(np.inf)), below),
+        np.where(above > high, np.nextafter(above, np.float32(-np.inf)), above),
+    )
 
 
 def actions_from_dict(data: Mapping[str, Any]) -> Actions:
@@ -221,7 +254,8 @@ def actions_from_dict(data: Mapping[str, Any]) -> Actions:
         return Discrete(operator.index(data["size"]), operator.index(data["start"]))
     if data["kind"] == "multi_discrete":
         return MultiDiscrete(data["sizes"], data["starts"])
-    return Continuous(data["low"], data["high"], scaled=data["scaled"])
+    dtype = data.get("dtype", "float32")
+    return Continuous(data["low"], data["high"], scaled=data["scaled"], env_dtype=dtype)
 
 
 def _log_softmax(xp: Namespace, logits: Array) -> Array:

@@ -33,8 +33,19 @@ class Part:
     @property
     def image_shape(self) -> tuple[int, int, int]:
         """Height, width and channels, which is how an image is laid out once encoded."""
+        if len(self.shape) == 4:
+            frames, *frame = self.shape
+            channels, height, width = frame if self.channels_first else (frame[2], *frame[:2])
+            return height, width, frames * channels
         first, second, third = (*self.shape, 1)[:3]
         return (second, third, first) if self.channels_first else (first, second, third)
+
+    @property
+    def axis_order(self) -> tuple[int, ...] | None:
+        """The transposition that puts an image's frames and channels last, if it needs one."""
+        if self.kind == "image" and len(self.shape) == 4:
+            return (2, 3, 0, 1) if self.channels_first else (1, 2, 0, 3)
+        return (1, 2, 0) if self.channels_first else None
 
     def __str__(self) -> str:
         kind = "an image" if self.kind == "image" else self.kind
@@ -60,10 +71,23 @@ class Part:
             choices = enumerate(zip(self.sizes, self.starts, strict=True))
             return xp.concatenate([one_hot(xp, values[i] - start, n) for i, (n, start) in choices])
         values = xp.asarray(observation, xp.float32)
-        if self.channels_first:
-            values = values.transpose(1, 2, 0)
+        if values.size != self.size or (values.ndim > 1 and not _fits(values.shape, self.shape)):
+            raise ValueError(f"expected {self}, got the shape {list(values.shape)}")
+        if order := self.axis_order:
+            values = values.reshape(self.shape).transpose(order)
         values = values.reshape(self.size)
         return values if self.scale == 1 else values * xp.float32(self.scale)
+
+    def decode_image(self, values: Array) -> Array:
+        """`[rows, size]` encoded pixels as `[rows, *shape]`, still scaled."""
+        order = self.axis_order or tuple(range(len(self.shape)))
+        moved = values.reshape(values.shape[0], *(self.shape[axis] for axis in order))
+        return moved.transpose(0, *(order.index(axis) + 1 for axis in range(len(order))))
+
+
+def _fits(shape: Sequence[int], expected: Sequence[int]) -> bool:
+    """Whether two shapes differ only in dimensions of length 1."""
+    return [n for n in shape if n != 1] == [n for n in expected if n != 1]
 
 
 class ObservationLayout:

@@ -36,7 +36,7 @@ def action_layout(space: Space[Any]) -> Actions:
     elif isinstance(space, spaces.MultiBinary):
         actions = MultiDiscrete(np.full(space.shape, 2), np.zeros(space.shape))
     elif isinstance(space, spaces.Box) and np.issubdtype(space.dtype, np.floating):
-        actions = Continuous(space.low, space.high)
+        actions = Continuous(space.low, space.high, env_dtype=space.dtype.name)
     else:
         raise SettingError(
             (),
@@ -96,10 +96,11 @@ def _parts(space: Space[Any], path: KeyPath) -> Iterator[Part]:
 
 def _box_part(space: spaces.Box, path: KeyPath) -> Part:
     shape, is_bytes = space.shape, space.dtype == np.uint8
-    channels_first = len(shape) == 3 and shape[0] < min(shape[1:])
-    sides = shape[1:] if channels_first else shape[:2]
+    frame = shape[1:] if len(shape) == 4 else shape  # as FrameStackObservation stacks them
+    channels_first = len(frame) == 3 and frame[0] < min(frame[1:])
+    sides = frame[1:] if channels_first else frame[:2]
     holds_pixels = is_bytes or (space.low.min(initial=0) >= 0 and space.high.max(initial=0) <= 1)
-    is_picture = len(shape) == 3 or (len(shape) == 2 and is_bytes)
+    is_picture = len(frame) == 3 or (len(shape) == 2 and is_bytes)
     if not (holds_pixels and is_picture and min(sides) >= _SMALLEST_IMAGE_SIDE):
         return Part("numbers", path, shape)
     scale = 1 / max(float(space.high.max()), 1.0)

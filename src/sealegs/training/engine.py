@@ -49,6 +49,9 @@ class Engine(ABC):
     unrestorable: str | None = None
     """Why a checkpoint will not bring this world back, if it will not."""
 
+    is_interrupted: bool = False
+    """Whether the environment has failed, and left a learner that is sound and worth saving."""
+
     def __init__(self, rig: Rig) -> None:
         self.rig = rig
         self.backend, self.course, self.coupling = rig.backend, rig.course, rig.coupling

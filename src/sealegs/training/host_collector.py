@@ -1,5 +1,6 @@
 """Collecting steps from Gymnasium environments with a Python loop."""
 
+import math
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,12 +13,13 @@ from sealegs.algorithms.backend import Window
 from sealegs.arrays import Array, Tree
 from sealegs.envs.history import History
 from sealegs.envs.host_world import HostWorld, Outcomes
+from sealegs.errors import RunError
 from sealegs.policies.policy import Feedback, Policy
 from sealegs.regimes.labels import UNLABELLED
 from sealegs.training.coupling import Unscored
 from sealegs.training.course import Conditions
 from sealegs.training.engine import Rig
-from sealegs.training.stretch import Steps, find_faults
+from sealegs.training.stretch import Steps, fault_error, find_faults
 
 
 class Rows(NamedTuple):
@@ -182,6 +184,20 @@ class HostCollector:
             np.copyto(rows.label[span], out.label[span], where=out.label[span] != UNLABELLED)
         if self.world.masked:
             rows.next_mask[span] = self._coupling.allow(np, out.mask[span], now)
+
+    def take_back_from_fault(self, first: int) -> RunError | None:
+        """Drop the rows from the first that is NaN or infinite, before any update sees it."""
+        rows, span = self.rows, slice(first, self.tick)
+        columns = rows.observation[span], rows.next_observation[span], rows.reward[span]
+        if math.isfinite(sum(x.sum(dtype=np.float64) for x in columns)):
+            return None
+        faults = find_faults(np, *columns, np.zeros(columns[2].shape, bool))
+        if not faults.any():
+            return None
+        self.tick = first + int(faults.any(-1).argmax())
+        if rows.carry is not None:
+            self.carry = rows.carry[self.tick].copy()
+        return fault_error(faults, (self.origin + first) * self._task.num_envs)
 
     def window(self, *, with_regime: bool) -> Window:
         """The window that ends at `tick`."""

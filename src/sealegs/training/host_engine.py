@@ -9,7 +9,8 @@ import numpy as np
 from sealegs.algorithms.backend import Learner
 from sealegs.arrays import Array, Tree
 from sealegs.envs.history import History, WorldLost
-from sealegs.envs.host_world import HostWorld, WorldFault
+from sealegs.envs.host_world import HostWorld
+from sealegs.envs.results import MalformedResult
 from sealegs.errors import InputError, RunError, describe_with_place
 from sealegs.training.engine import Engine, Rig
 from sealegs.training.host_collector import Actor, HostCollector
@@ -47,30 +48,36 @@ class HostEngine(Engine):
         self._open_block()
         collector.plan(collector.tick + 1)
         try:
-            collector.begin_tick()
-        except Exception as error:
+            with collector.history.global_rng.active():
+                collector.begin_tick()
+        except (Exception, SystemExit) as error:
             raise self._blame(error) from error
 
     def environment_state(self) -> dict[str, Any]:
-        return self._collector.history.state_dict()
+        tick = self.step // self.task.num_envs
+        return self._collector.history.state_dict(tick, interrupted=self.is_interrupted)
 
     def collector_state(self) -> dict[str, Any]:
         collector = self._collector
-        return {"seed": self._seed, "shown": collector.world.state_dict(), **collector.state_dict()}
+        shown = None if self.is_interrupted else collector.world.state_dict()
+        return {"seed": self._seed, "shown": shown, **collector.state_dict()}
 
     def restore_world(self, environment: Tree, collector: Tree) -> None:
         self.renew_world()
         self._is_used = True
         try:
-            self._collector.history.restore(environment)
+            self._collector.history.restore(environment, self.step // self.task.num_envs)
         except WorldLost:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise WorldLost(f"it raised {describe_with_place(error)}") from error
-        self._collector.world.load_state_dict(collector["shown"])
+        if collector["shown"] is not None:
+            self._collector.world.load_state_dict(collector["shown"])
         self._seed = collector["seed"]
         self._open_block()
         self._collector.load_state_dict(collector)
+        if self._collector.history.method == "snapshot":
+            self.environment_state()  # which a failure before the next save goes back to
 
     def leave_world(self, collector: Mapping[str, Any], seed: int) -> None:
         self.renew_world()
@@ -79,6 +86,7 @@ class HostEngine(Engine):
         if (tick := self._collector.tick) % self.task.ticks:
             out = self._collector.rows.outcomes
             out.truncated[tick - 1] = ~out.terminated[tick - 1]
+        self.environment_state()  # which a failure before the next save goes back to
 
     def renew_world(self) -> None:
         if self._is_used:
@@ -97,7 +105,7 @@ class HostEngine(Engine):
     def _build_world(self) -> None:
         world = self._make_world()
         history = History(world, may_replay=self._may_replay)
-        self.unrestorable, self._is_used = history.obstacle, False
+        self.unrestorable, self._is_used, self.is_interrupted = history.obstacle, False, False
         self._collector = HostCollector(world, history, self.rig, self._actor)
 
     def _open_block(self) -> None:
@@ -114,6 +122,10 @@ class HostEngine(Engine):
         self._drawn = jax.tree.flatten(self.backend.draw(block))
 
     def _advance(self, until: int) -> tuple[Steps, Updates, RunError | None]:
+        with self._collector.history.global_rng.active():
+            return self._collect_and_learn(until)
+
+    def _collect_and_learn(self, until: int) -> tuple[Steps, Updates, RunError | None]:
         collector, size, provider = self._collector, self.task.ticks, self.course.provider
         if collector.tick == self.block_windows * size:
             self._open_block()
@@ -130,9 +142,11 @@ class HostEngine(Engine):
             goal = min(last, (first // size + 1) * size)
             try:
                 collector.collect(params, goal)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 failure = self._blame(error)
             collector.settle(first)
+            failure = collector.take_back_from_fault(first) or failure
+            self.is_interrupted = failure is not None
             if collector.tick < goal or goal % size:
                 break
             if learns:
@@ -151,10 +165,10 @@ class HostEngine(Engine):
         drawn = jax.tree.unflatten(structure, [column[row, ...] for column in columns])
         return self._learner.learn(self._collector.window(with_regime=self.sees_boundaries), drawn)
 
-    def _blame(self, error: Exception) -> RunError:
+    def _blame(self, error: BaseException) -> RunError:
         collector = self._collector
         step = (collector.origin + collector.tick) * self.task.num_envs
-        if isinstance(error, WorldFault | InputError):
+        if isinstance(error, MalformedResult | InputError):
             cause = f"the environment cannot be used: {error}"
         elif not np.isfinite(collector.world.observation).all():
             cause = "the environment returned an observation that is NaN or infinite"

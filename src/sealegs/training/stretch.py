@@ -90,12 +90,18 @@ def cut_at_fault(steps: Steps, first_step: int) -> tuple[Steps, RunError | None]
     """The steps up to the first fault, and the error that it is. An ending keeps its own step."""
     if not steps.fault.any():
         return steps, None
-    tick = int(steps.fault.any(-1).argmax())
-    copy = int(steps.fault[tick].argmax())
-    fault, step = Fault(steps.fault[tick, copy]), first_step + tick * steps.fault.shape[1] + copy
-    if fault is Fault.ENDED:
-        return steps.between(0, tick + 1), EpisodeEnded(step)
-    return steps.between(0, tick), RunError(f"step {step}: {_CAUSES[fault]}")
+    error = fault_error(steps.fault, first_step)
+    return steps.between(0, steps.fault.any(-1).argmax() + isinstance(error, EpisodeEnded)), error
+
+
+def fault_error(faults: Array, first_step: int) -> RunError:
+    """The error for the first of some `[ticks, copies]` faults."""
+    tick = int(faults.any(-1).argmax())
+    copy = int(faults[tick].argmax())
+    fault, step = Fault(faults[tick, copy]), first_step + tick * faults.shape[1] + copy
+    return (
+        EpisodeEnded(step) if fault is Fault.ENDED else RunError(f"step {step}: {_CAUSES[fault]}")
+    )
 
 
 def learner_diverged(step: int) -> RunError:

@@ -220,10 +220,11 @@ class Trainer:
             failure = self._as_failure(error)
             # The cause, a full disk for one, may well keep it from being written down.
             with suppress(OSError, SealegsError):
-                if isinstance(error, EpisodeEnded):
+                is_sound = isinstance(error, EpisodeEnded) or self._engine.is_interrupted
+                if is_sound and self._store.place is not None:
                     self._attempt.save()
             with suppress(OSError):
-                is_failure = isinstance(error, Exception)
+                is_failure = isinstance(error, Exception | SystemExit)
                 self._attempt.close("failed" if is_failure else "stopped", str(failure) or None)
             if failure is error:
                 raise
@@ -239,7 +240,7 @@ class Trainer:
                 f"step {self.step}: {str(error).rstrip('.')}. Once that is mended, the same "
                 f"command carries on from the last checkpoint in {self._store.place}"
             )
-        if isinstance(error, SealegsError) or not isinstance(error, Exception):
+        if isinstance(error, SealegsError) or not isinstance(error, Exception | SystemExit):
             return error
         return RunError(f"step {self.step}: {describe_with_place(error)}")
 

@@ -17,7 +17,7 @@ from sealegs.config.frozen import thaw
 from sealegs.config.source import within
 from sealegs.envs.masks import MASK_KEY, flat_mask, has_mask_key
 from sealegs.errors import SettingError
-from sealegs.policies.actions import Actions, Continuous, Discrete, MultiDiscrete
+from sealegs.policies.actions import Actions, Continuous, Discrete, MultiDiscrete, actions_from_dict
 from sealegs.policies.observations import ObservationLayout, replaced
 from sealegs.policies.policy import Policy
 from sealegs.policies.recipes import Recipe
@@ -125,7 +125,7 @@ class Scripted(Backend):
     def __init__(self, task: Task, settings: ScriptedSettings) -> None:
         if isinstance(task.actions, Continuous):
             # Scaling there and back could turn an order of 30 into one of 29.999998.
-            unscaled = Continuous(task.actions.low, task.actions.high, scaled=False)
+            unscaled = actions_from_dict({**task.actions.to_dict(), "scaled": False})
             task = dataclasses.replace(task, actions=unscaled)
         super().__init__(task)
         self.seed = settings.seed

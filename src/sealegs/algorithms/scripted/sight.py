@@ -30,6 +30,5 @@ def _decoded(part: Part, values: Array, dtype: Any) -> Array:
         return np.add(choices, part.starts).reshape(part.shape).astype(dtype)
     if part.kind == "flags":
         return (values > 0.5).reshape(part.shape).astype(dtype)
-    pixels = values.clip(0, 1).reshape(part.image_shape) / part.scale
-    pixels = pixels.transpose(2, 0, 1) if part.channels_first else pixels.reshape(part.shape)
+    pixels = part.decode_image(values[None].clip(0, 1))[0] / part.scale
     return (pixels if dtype.kind == "f" else pixels.round()).astype(dtype)

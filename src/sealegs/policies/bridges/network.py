@@ -72,8 +72,8 @@ class UserNetwork(Network):
         """Rows of inputs as the module takes them."""
         if self._box is None:
             return x
-        if self._box.channels_first:
-            return x.reshape(x.shape[0], *self._box.image_shape).transpose(0, 3, 1, 2)
+        if self._box.axis_order:
+            return self._box.decode_image(x)
         return x.reshape(x.shape[0], *self._box.shape)
 
 
