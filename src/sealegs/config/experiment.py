@@ -91,6 +91,10 @@ class RunConfig(Settings):
     """Threads for numerical work. Equal bytes need an equal count."""
     start_from: PathText | None = None
     """A run directory or checkpoint whose policy this run starts with."""
+    inputs: list[PathText] = Field(default_factory=list)
+    """Files, folders or glob patterns that the environment depends on, besides those detected."""
+    ignored_inputs: list[PathText] = Field(default_factory=list)
+    """Files, folders or glob patterns that the run reads, and whose changes do not matter."""
 
 
 class RewardConfig(Settings):

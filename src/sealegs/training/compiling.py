@@ -70,6 +70,8 @@ def compile_experiment(
             compile_reward_spec(document, ("reward", "spec"))
         if config.run.start_from is not None:
             document.data["run"]["start_from"] = document.source.beside(config.run.start_from)
+        for key in ("inputs", "ignored_inputs"):
+            document.data["run"][key] = list(map(document.source.beside, getattr(config.run, key)))
         for section in ("checkpoint", "evaluation"):  # all copies pause together
             path = (section, "every_steps")
             check_multiple(path, document.at(path) or 0, config.rollout.num_envs)
@@ -80,8 +82,8 @@ def identity(experiment: Mapping[str, Any]) -> dict[str, Any]:
     """What makes two experiments the same: all but length, checkpoints, paths and hardware."""
     data: dict[str, Any] = as_json_data(experiment)
     del data["checkpoint"], data["rollout"]["total_steps"]
-    for key in ("output_dir", "trace_path", "threads", "device"):
-        del data["run"][key]
+    for key in ("output_dir", "trace_path", "threads", "device", "inputs", "ignored_inputs"):
+        data["run"].pop(key, None)
     return data
 
 
