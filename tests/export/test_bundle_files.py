@@ -109,12 +109,13 @@ def test_bad_input_to_act_is_refused(observation, mask, problem):
         load_bundle(FIXTURE / "bundle").act(observation, mask=mask)
 
 
-def test_a_policy_that_was_trained_with_masks_warns_when_it_gets_none(bundle):
+def test_a_policy_that_was_trained_with_masks_never_acts_without_one(bundle):
     edit(bundle, lambda manifest: manifest.update(masked=True))
     policy = load_bundle(bundle)
     policy.act([1, 2], mask=[1, 1])
-    with pytest.warns(match="trained with an action mask"):
-        policy.act([1, 2])
+    for _ in range(2):
+        with pytest.raises(InputError, match="trained with an action mask"):
+            policy.act([1, 2])
 
 
 def test_a_category_outside_its_space_is_refused(tmp_path):
@@ -163,7 +164,6 @@ def test_a_live_object_cannot_be_exported(tmp_path):
 def test_export_replaces_only_a_bundle_and_only_when_told_to(tmp_path, bundle):
     train(experiment(steps=8), tmp_path)
     (bundle / "notes.txt").write_text("mine")
-    (bundle / "policy.onnx").write_text("stale")
     with pytest.raises(InputError, match="use --overwrite"):
         invoke("export", "run", "--output", bundle)
     with pytest.raises(InputError, match="exists and is not a bundle"):

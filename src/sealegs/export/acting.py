@@ -9,8 +9,9 @@ import numpy as np
 
 from sealegs.arrays import Array, Tree
 from sealegs.envs.masks import flat_mask, mask_in
-from sealegs.errors import InputError, describe, suggest
+from sealegs.errors import InputError, suggest
 from sealegs.policies.actions import Discrete
+from sealegs.policies.observation_check import Bounds, ObservationCheck, OutOfBounds
 from sealegs.policies.policy import Feedback, Policy
 
 
@@ -22,10 +23,19 @@ class TrainedPolicy:
         params: Its parameters, which are copied.
         greedy: Take the likeliest action. If false, sample one as training does.
         seed: Seeds the sampling.
+        bounds: Those of the observation space, if they are known.
+        out_of_bounds: Whether a value outside them is an error, is clipped, or passes unchanged.
     """
 
     def __init__(
-        self, policy: Policy, params: Tree, *, greedy: bool = True, seed: int | None = None
+        self,
+        policy: Policy,
+        params: Tree,
+        *,
+        greedy: bool = True,
+        seed: int | None = None,
+        bounds: Bounds | None = None,
+        out_of_bounds: OutOfBounds = "raise",
     ) -> None:
         self.policy, self.params = policy, _copied(params)
         self._layout, self._actions = policy.observations, policy.actions
@@ -34,8 +44,7 @@ class TrainedPolicy:
         self._rng = np.random.default_rng(seed)
         self._samples = not greedy or policy.always_samples
         self._no_noise = np.zeros_like(policy.draw_noise(np.random.default_rng(0), (1,)))
-        self._categories = self._layout.where("categories").nonzero()[0]
-        self._choices = sum(len(part.sizes) for part in self._layout.parts)
+        self._check = ObservationCheck(self._layout, bounds, out_of_bounds)
         self.reset()
 
     def reset(self) -> None:
@@ -60,7 +69,7 @@ class TrainedPolicy:
             mask: Which actions are allowed. One inside a Dict observation is found there.
             regime: The present regime, for a policy that was told it in training.
         """
-        seen = self._encode(observation, regime)
+        observation, seen = self._encode(observation, regime)
         allowed = self._allowed(mask_in(observation) if mask is None else mask)
         if self._last is not None:
             self._remember(observation, reward, ended=False)
@@ -88,31 +97,23 @@ class TrainedPolicy:
                 "the last action earned, or between episodes call end_episode() or reset()"
             )
         before, action, regime = self._last
-        after = self._encode(observation, regime)
+        _, after = self._encode(observation, regime)
         step = Feedback(before, action, np.array([reward], np.float32), after, np.array([ended]))
         self._carry, self._last = self._observe(self._prepared, self._carry, step), None
 
-    def _encode(self, observation: Any, regime: str | None) -> Array:
-        """`[1, size]`, in memory of its own, because an environment may reuse its array."""
+    def _encode(self, observation: Any, regime: str | None) -> tuple[Any, Array]:
+        """The observation after any clipping, and the policy's input `[1, size]`."""
         layout = self._layout
-        try:
-            seen = np.array(layout.encode(np, observation), ndmin=2)
-        except (LookupError, TypeError, ValueError) as error:
-            raise InputError(
-                f"the observation does not fit this policy, which reads {layout}: {describe(error)}"
-            ) from None
-        if not np.isfinite(seen).all():
-            raise InputError("the observation holds NaN or infinity")
-        if self._choices and seen[0, self._categories].sum() != self._choices:
-            raise InputError(f"the observation is out of range: this policy reads {layout}")
+        observation, vector = self._check.encode(observation)
         if not layout.regimes:
-            return seen
+            return observation, vector[None]
         if regime not in layout.regimes:
             raise InputError(
                 f"this policy was told the regime in training, and regime is {regime!r}. "
                 f"{suggest(regime, layout.regimes)}"
             )
-        return np.concatenate([seen, [np.array(layout.regimes) == regime]], -1, dtype=np.float32)
+        one_hot = np.array(layout.regimes) == regime
+        return observation, np.concatenate([vector, one_hot], dtype=np.float32)[None]
 
     def _allowed(self, mask: Any) -> Array | None:
         if mask is None or not self._actions.discrete:

@@ -1,7 +1,6 @@
 """Opening a bundle."""
 
 import os
-import warnings
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,10 +9,11 @@ import numpy as np
 
 from sealegs.arrays import Tree
 from sealegs.envs.masks import mask_in
-from sealegs.errors import InputError, SealegsWarning, describe, suggest
+from sealegs.errors import InputError, describe, suggest
 from sealegs.export.acting import TrainedPolicy
 from sealegs.export.files import read_manifest, read_params
 from sealegs.export.variants import Variant
+from sealegs.policies.observation_check import OutOfBounds
 from sealegs.policies.policy import Policy
 from sealegs.policies.recipes import Recipe
 
@@ -21,19 +21,31 @@ from sealegs.policies.recipes import Recipe
 class Bundle(TrainedPolicy):
     """An exported policy."""
 
-    def __init__(self, manifest: Mapping[str, Any], policy: Policy, params: Tree, **options: Any):
-        super().__init__(policy, params, **options)
+    def __init__(
+        self,
+        manifest: Mapping[str, Any],
+        policy: Policy,
+        params: Tree,
+        *,
+        out_of_bounds: OutOfBounds = "raise",
+        **options: Any,
+    ) -> None:
         self.manifest = manifest
         """All of `manifest.json`: the spaces, the reward, the origin, and any extra fields."""
         self.variant: str | None = None
         """Which of the run's `env.variants` it acts in. It may be changed between episodes."""
+        spaces = policy.observations, policy.actions
+        variant_bounds = manifest.get("variant_bounds", {})
         self._variants = {
-            name: Variant(own, policy.observations, policy.actions)
+            name: Variant(own, *spaces, variant_bounds.get(name), out_of_bounds)
             for name, own in manifest.get("variants", {}).items()
         }
         self._has_one_space = all(variant.is_whole for variant in self._variants.values())
         # With different spaces, the mask in training may have been the padding's alone.
         self._expects_mask = bool(manifest.get("masked")) and self._has_one_space
+        # Otherwise each variant checks its own bounds, before the padding.
+        bounds = manifest.get("observation_bounds") if self._has_one_space else None
+        super().__init__(policy, params, bounds=bounds, out_of_bounds=out_of_bounds, **options)
 
     def act(
         self,
@@ -44,12 +56,9 @@ class Bundle(TrainedPolicy):
         regime: str | None = None,
     ) -> Any:
         if self._expects_mask and mask is None and mask_in(observation) is None:
-            self._expects_mask = False
-            warnings.warn(
+            raise InputError(
                 "this policy was trained with an action mask, and without one it may choose a "
-                "forbidden action. Pass mask= to act",
-                SealegsWarning,
-                stacklevel=2,
+                "forbidden action. Pass mask= to act: all true if every action is allowed"
             )
         if self._has_one_space:
             return super().act(observation, reward=reward, mask=mask, regime=regime)
@@ -78,6 +87,7 @@ def load_bundle(
     greedy: bool = True,
     seed: int | None = None,
     variant: str | None = None,
+    out_of_bounds: OutOfBounds = "raise",
 ) -> Bundle:
     """Load what `sealegs export` wrote.
 
@@ -87,13 +97,17 @@ def load_bundle(
         greedy: Take the likeliest action. If false, sample one as training does.
         seed: Seeds the sampling.
         variant: Which of the run's `env.variants` it is to act in, where their spaces differ.
+        out_of_bounds: What `act` does with a value outside the observation space's Box: "raise"
+            an `InputError`, "clip" it to the bounds, or "allow" it unchanged.
     """
     path = Path(path).expanduser()
     manifest = read_manifest(path)
     try:
         params = read_params(path, manifest["weights_sha256"])
         policy = Recipe(manifest, [allow] if isinstance(allow, str) else allow).policy()
-        bundle = Bundle(manifest, policy, params, greedy=greedy, seed=seed)
+        bundle = Bundle(
+            manifest, policy, params, greedy=greedy, seed=seed, out_of_bounds=out_of_bounds
+        )
         _try_out(policy, bundle.params)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error.__cause__
@@ -109,7 +123,6 @@ def load_bundle(
 def _try_out(policy: Policy, params: Tree) -> None:
     """Act once, so that a bundle which cannot is refused now and not at its first real step."""
     layout = policy.observations
-    str(layout)  # which every message about an observation needs
     for part in layout.parts:
         part.encode_leaf(np, np.zeros(part.shape))
     if policy.runs_on_numpy and not policy.host_only:

@@ -7,16 +7,24 @@ import numpy as np
 
 from sealegs.arrays import Array
 from sealegs.envs.masks import flat_mask
-from sealegs.errors import InputError
 from sealegs.policies.actions import Actions, Continuous, Discrete, actions_from_dict
+from sealegs.policies.observation_check import Bounds, ObservationCheck, OutOfBounds
 from sealegs.policies.observations import ObservationLayout, replaced
 
 
 class Variant:
     """Goes between a variant's own spaces and the common ones, as training did."""
 
-    def __init__(self, own: Mapping[str, Any], layout: ObservationLayout, actions: Actions) -> None:
+    def __init__(
+        self,
+        own: Mapping[str, Any],
+        layout: ObservationLayout,
+        actions: Actions,
+        bounds: Bounds | None,
+        out_of_bounds: OutOfBounds,
+    ) -> None:
         self._layout = ObservationLayout.from_dict(own["observations"])
+        self._check = ObservationCheck(self._layout, bounds, out_of_bounds)
         self._actions, self._common = actions_from_dict(own["actions"]), actions
         pairs = zip(self._layout.parts, layout.parts, strict=True)
         self._smaller = [(part, whole.shape) for part, whole in pairs if part.shape != whole.shape]
@@ -24,12 +32,10 @@ class Variant:
         self.is_whole = self._does_all and not self._smaller
 
     def observation(self, observation: Any) -> Any:
+        """Checked against the variant's own space, and padded with zeros to the common one."""
+        observation, _ = self._check.encode(observation)
         for part, shape in self._smaller:
-            try:
-                own = np.reshape(part.find(observation), part.shape)
-            except (LookupError, TypeError, ValueError):
-                problem = f"the observation does not fit this variant, which shows {self._layout}"
-                raise InputError(problem) from None
+            own = np.asarray(part.find(observation))
             grown = np.zeros(shape, own.dtype)
             grown[tuple(map(slice, part.shape))] = own
             observation = replaced(observation, part.path, grown)

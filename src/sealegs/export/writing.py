@@ -25,6 +25,8 @@ from sealegs.records.layout import SWEEP_NAME, RunPaths
 from sealegs.training.state import read_part
 
 _log = logging.getLogger(__name__)
+_ONNX_PRODUCER = b"\x12\x07sealegs"
+"""A model's `producer_name` field, which follows the two bytes of its `ir_version`."""
 
 
 def export_bundle(
@@ -57,6 +59,7 @@ def export_bundle(
         "format": files.FORMAT,
         "format_version": files.FORMAT_VERSION,
         "weights_sha256": hashlib.sha256(weights).hexdigest(),
+        "onnx_sha256": None,
         **_history(checkpoint),
         **_without_live_objects(part),
     }
@@ -68,7 +71,9 @@ def export_bundle(
             (draft / files.WEIGHTS).write_bytes(weights)
             (draft / files.MANIFEST).write_text(_as_json(manifest), encoding="utf-8")
             if onnx:
-                _add_onnx(draft, allow)
+                manifest["onnx_sha256"] = _add_onnx(draft, allow)
+                (draft / files.MANIFEST).write_text(_as_json(manifest), encoding="utf-8")
+            _check_place(output, overwrite=overwrite)  # again: the ONNX model takes seconds
             _publish(draft, output)
     except OSError as error:
         raise InputError(f"{output}: cannot be written to: {error.strerror}") from None
@@ -131,7 +136,8 @@ def _as_json(manifest: Mapping[str, Any]) -> str:
     return re.sub(r'("(?:[^"\\]|\\.)*")|Infinity', lambda found: found[1] or "1e999", text)
 
 
-def _add_onnx(draft: Path, allow: Collection[str]) -> None:
+def _add_onnx(draft: Path, allow: Collection[str]) -> str:
+    """Write `policy.onnx`, and return its digest."""
     from sealegs.export.onnx.model import onnx_model
 
     try:
@@ -139,7 +145,9 @@ def _add_onnx(draft: Path, allow: Collection[str]) -> None:
     except InputError as error:
         problem = str(error).removeprefix(f"{draft}: ")
         raise InputError(f"ONNX needs the policy to be rebuilt, and {problem}") from error.__cause__
-    (draft / files.ONNX).write_bytes(onnx_model(bundle.policy, bundle.params))
+    model = onnx_model(bundle.policy, bundle.params)
+    (draft / files.ONNX).write_bytes(model)
+    return hashlib.sha256(model).hexdigest()
 
 
 def _check_place(output: Path, *, overwrite: bool) -> None:
@@ -147,9 +155,21 @@ def _check_place(output: Path, *, overwrite: bool) -> None:
         return
     if not (output / files.WEIGHTS).is_file():
         raise InputError(f"{output} exists and is not a bundle. Name a new directory")
-    files.read_manifest(output)
+    manifest = files.read_manifest(output)
+    if (output / files.ONNX).exists() and not _is_our_onnx(output / files.ONNX, manifest):
+        raise InputError(
+            f"{output / files.ONNX} is not the file that Sealegs wrote, so it is not replaced. "
+            "Move it, or name a new directory"
+        )
     if not overwrite:
         raise InputError(f"{output} holds a bundle. To replace it, use --overwrite")
+
+
+def _is_our_onnx(file: Path, manifest: Mapping[str, Any]) -> bool:
+    model = file.read_bytes() if file.is_file() else b""
+    if "onnx_sha256" in manifest:
+        return bool(hashlib.sha256(model).hexdigest() == manifest["onnx_sha256"])
+    return model[2:].startswith(_ONNX_PRODUCER)  # the first bundles recorded no digest
 
 
 def _publish(draft: Path, output: Path) -> None:
