@@ -1,8 +1,11 @@
 """The failures that a user is meant to read. Each kind has its own exit status."""
 
 import difflib
+import sys
 import traceback
 from collections.abc import Iterable
+
+from sealegs.redaction import redact, redact_exception
 
 KeyPath = tuple[str | int, ...]
 """A place in a document, such as `("rollout", "window_steps")`."""
@@ -12,6 +15,11 @@ class SealegsError(Exception):
     """A failure whose message says all there is to say: the command prints no traceback."""
 
     exit_status = 1
+
+    def __init__(self, *args: object) -> None:
+        super().__init__(*(redact(x) if isinstance(x, str) else x for x in args))
+        if (cause := sys.exception()) is not None:  # a traceback shows it too
+            redact_exception(cause)
 
 
 class InputError(SealegsError, ValueError):
@@ -26,7 +34,7 @@ class SettingError(InputError):
     def __init__(self, path: KeyPath, problem: str) -> None:
         super().__init__(path, problem)
         self.path = path
-        self.problem = problem
+        self.problem = redact(problem)
 
     def __str__(self) -> str:
         return f"{dotted(self.path)}: {self.problem}" if self.path else self.problem
@@ -62,8 +70,13 @@ def suggest(name: object, valid: Iterable[str]) -> str:
 
 
 def describe(error: BaseException) -> str:
-    """One line for an exception from someone else's code: its type and its message."""
-    return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+    """One line for an exception from someone else's code: its type and its message.
+
+    Credentials are removed from the exception itself, which may become another's cause.
+    """
+    redact_exception(error)
+    message = redact(str(error))
+    return f"{type(error).__name__}: {message}" if message else type(error).__name__
 
 
 def describe_with_place(error: BaseException) -> str:

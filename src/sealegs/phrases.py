@@ -3,6 +3,8 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+from sealegs.redaction import redact
+
 _DIRECTION_OVERRIDES = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 
 
@@ -19,7 +21,8 @@ def printable(text: str) -> str:
 
 
 def shortened(text: str, most: int = 60) -> str:
-    """`text` in at most `most` characters."""
+    """`text` in at most `most` characters. Credentials go first, since a cut would hide them."""
+    text = redact(text)
     return text if len(text) <= most else f"{text[: most - 3]}..."
 
 

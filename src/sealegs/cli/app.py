@@ -4,6 +4,7 @@ import importlib
 import logging
 import pkgutil
 import sys
+import traceback
 import warnings
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,6 +14,7 @@ import typer
 from sealegs.cli import commands
 from sealegs.cli.terminal import notice
 from sealegs.errors import InputError, SealegsError
+from sealegs.redaction import redact
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -63,11 +65,11 @@ for _command in pkgutil.iter_modules(commands.__path__):
 
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        notice(record.getMessage())
+        notice(redact(record.getMessage()))
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    notice(str(message), kind="warning", style="yellow")
+    notice(redact(str(message)), kind="warning", style="yellow")
 
 
 def main() -> None:
@@ -80,5 +82,8 @@ def main() -> None:
     try:
         app(prog_name="sealegs")
     except SealegsError as error:
-        notice(str(error), kind="error", style="bold red")
+        notice(redact(str(error)), kind="error", style="bold red")
         sys.exit(error.exit_status)
+    except Exception:
+        notice(redact(traceback.format_exc().rstrip()))
+        sys.exit(1)

@@ -10,8 +10,9 @@ from sealegs.config.documents import Document
 from sealegs.config.exp_name import fresh_directory, save_config
 from sealegs.config.flat_fields import copy_home
 from sealegs.config.frozen import FrozenDict
-from sealegs.config.main_config import ConfigLike, as_document, section_at
+from sealegs.config.main_config import ConfigLike, ExpandedConfig, as_document, section_at
 from sealegs.config.source import within
+from sealegs.config.variables import expand_all, expand_publicly
 from sealegs.errors import SettingError
 
 _GLOBAL_DEFAULTS = {"exp_name": "default_experiment", "seed": 0}
@@ -63,13 +64,15 @@ def compile_config(
         merged = merge_defaults(document, dict(zip(SLOTS, given, strict=True)))
         if auto and "policy" not in merged.classes:
             raise SettingError(("policy", "type"), "is required: name it in create_config")
-    data = merged.document.data
+        data = merged.document.data
+        expanded = expand_all(data)
     if save_cfg:
         directory = Path(data["exp_name"]).expanduser()
         if renew_dir and (fresh := fresh_directory(directory)) != directory:
-            directory, data["exp_name"] = fresh, str(fresh)
+            directory = fresh
+            data["exp_name"] = expanded["exp_name"] = str(fresh)
         save_config(data, directory / save_path)
-    return sealed(data)
+    return sealed(data) if expanded is data else ExpandedConfig(sealed(expanded), sealed(data))
 
 
 def merge_defaults(document: Document, given: Mapping[str, type | None]) -> Merged:
@@ -91,5 +94,5 @@ def merge_defaults(document: Document, given: Mapping[str, type | None]) -> Merg
     data = merge(defaults.data, document.data)
     if not isinstance(data["exp_name"], str | PurePath) or not data["exp_name"]:
         raise SettingError(("exp_name",), f"expected a directory's name, got {data['exp_name']!r}")
-    data["exp_name"] = str(data["exp_name"])
+    data["exp_name"] = str(expand_publicly(str(data["exp_name"]), ("exp_name",)))
     return Merged(Document(data, document.source), defaults.data, classes)

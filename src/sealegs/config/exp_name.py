@@ -8,11 +8,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from sealegs.config.main_config import parted
+from sealegs.config.credentials import Placeholders
+from sealegs.config.main_config import as_written, parted
 from sealegs.config.plugins import loaded_plugins
 from sealegs.config.python_files import python_file
 from sealegs.errors import InputError
 
+_PURPOSE = "The compiled configuration."
+"""How every saved configuration begins, a run's own included."""
 _SUFFIX = re.compile(r"(?<=.)_\d{6}_\d{6}(_\d+)?$")
 
 
@@ -45,19 +48,39 @@ def fresh_directory(directory: Path) -> Path:
 
 
 def saved_definitions(cfg: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """What total_config.py and formatted_total_config.py define."""
+    """What total_config.py and formatted_total_config.py define. Neither holds a credential."""
+    cfg = Placeholders().hide(as_written(cfg))
     main, create = parted(cfg)
     return {"exp_config": cfg}, {"main_config": main, "create_config": create}
 
 
 def save_config(cfg: Mapping[str, Any], path: str | Path) -> None:
-    """Write a configuration to `path`, and as a pair to `formatted_<its name>` beside it."""
+    """Write a configuration to `path`, and as a pair to `formatted_<its name>` beside it.
+
+    Only a file that an earlier save wrote is replaced.
+    """
     path = Path(path)
     files = path, path.with_name(f"formatted_{path.name}")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    for file, definitions in zip(files, saved_definitions(cfg), strict=True):
-        text = python_file("The compiled configuration.", definitions, list(loaded_plugins()))
-        file.write_text(text, encoding="utf-8")
+    texts = [python_file(_PURPOSE, x, list(loaded_plugins())) for x in saved_definitions(cfg)]
+    try:
+        for file in files:
+            _refuse_foreign(file)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        for file, text in zip(files, texts, strict=True):
+            file.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"{error.filename}: cannot be written to: {error.strerror}") from None
+
+
+def _refuse_foreign(file: Path) -> None:
+    if not file.exists() or file.stat().st_size == 0:
+        return
+    heading = f'"""{_PURPOSE}'.encode()
+    with file.open("rb") as content:
+        if content.read(len(heading)) != heading:
+            raise InputError(
+                f"{file} exists, and Sealegs did not write it. Move it, or save under another name"
+            )
 
 
 def _create(directory: Path) -> bool:

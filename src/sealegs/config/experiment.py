@@ -20,7 +20,8 @@ from sealegs.config.settings import (
     Positive,
     Settings,
 )
-from sealegs.errors import SettingError
+from sealegs.config.variables import CHECKSUMS, expand_all, expand_publicly
+from sealegs.errors import KeyPath, SettingError
 
 
 class AlgorithmConfig(Settings):
@@ -202,6 +203,8 @@ class ExperimentConfig(DocumentModel):
                 # A bare `reward:` names the section, which an explicit null does not.
                 if document.source.spelling((section,)) == "":
                     document.data[section] = {}
+            document.data.pop(CHECKSUMS, None)  # a stored configuration's, which compiling renews
+            read_recorded_variables(document)
         return super().from_document(document)
 
     @classmethod
@@ -219,3 +222,22 @@ class ExperimentConfig(DocumentModel):
             named = self.run.model_copy(update={"algorithm_id": self.algorithm.name})
             object.__setattr__(self, "run", named)
         return self
+
+
+def followed_schedules(document: Document) -> list[KeyPath]:
+    """The places of the schedules that Sealegs reads itself."""
+    is_own_env = str(document.at(("env", "id"))).startswith("sealegs/")
+    return [("regime", "params", "schedule"), *[("env", "kwargs", "schedule")] * is_own_env]
+
+
+def read_recorded_variables(document: Document) -> None:
+    """Read each `${env:NAME}` outside the free-form settings. A run records those values."""
+
+    def read(text: str, path: KeyPath) -> Any:
+        if path in followed_schedules(document):  # a file's name, which its contents replace
+            return expand_publicly(text, path)
+        is_free_form = not {"kwargs", "params"}.isdisjoint(path) or "spec" in path[:-1]
+        return text if is_free_form else expand_publicly(text, path)
+
+    with document.source.locating():
+        document.data = expand_all(document.data, read)

@@ -17,7 +17,7 @@ def resolve(name: str) -> Any:
     """Import the object that `package.module:factory` names."""
     try:
         return pkgutil.resolve_name(name)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         module = name.partition(":")[0]
         is_absent = isinstance(error, ModuleNotFoundError) and module.startswith(error.name or "")
         hint = ". Install it, or load its file with --plugin" if is_absent else ""
@@ -63,7 +63,7 @@ def constructing(name: str) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise SettingError((), f"{name} raised {describe(error)}") from error
 
 

@@ -7,9 +7,10 @@ from typing import Any
 from easydict import EasyDict
 
 from sealegs.config.component_types import SLOTS
+from sealegs.config.credentials import remember_credentials
 from sealegs.config.defaults import merge
 from sealegs.config.documents import DOCUMENT_NAMES, Document, read_document, run_python_file
-from sealegs.config.frozen import thaw
+from sealegs.config.frozen import FrozenDict, thaw
 from sealegs.config.plain_data import refuse_live_markers
 from sealegs.config.source import Mark, Source
 from sealegs.errors import InputError, KeyPath, SettingError, suggest
@@ -18,6 +19,24 @@ ConfigLike = str | Path | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 """A file, the pair `(main_config, create_config)`, or one mapping that names its own types."""
 
 _TYPE_KEYS = ("type", "import_names")
+
+
+class ExpandedConfig(FrozenDict):
+    """A configuration whose variables have been read. It is saved and rerun as it was written."""
+
+    __slots__ = ("_written",)
+
+    def __init__(self, values: Mapping[str, Any], written: Mapping[str, Any]) -> None:
+        super().__init__(values)
+        object.__setattr__(self, "_written", written)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ExpandedConfig, (dict(self), self._written)
+
+
+def as_written(cfg: Any) -> Any:
+    """A configuration with each `${env:NAME}` that `compile_config` has read back in its place."""
+    return cfg._written if isinstance(cfg, ExpandedConfig) else cfg
 
 
 def read_config(path: str | Path) -> tuple[Any, Any]:
@@ -33,7 +52,7 @@ def as_document(cfg: ConfigLike) -> Document:
     pair = (cfg, None) if isinstance(cfg, Mapping) else cfg
     if not isinstance(pair, Sequence) or len(pair) != 2:
         raise InputError("give a file, or the pair (main_config, create_config)")
-    return _joined(Document(thaw(pair[0])), Document(thaw(pair[1])))
+    return _joined(Document(thaw(as_written(pair[0]))), Document(thaw(pair[1])))
 
 
 def is_native(document: Document) -> bool:
@@ -80,6 +99,7 @@ def _read(path: Path) -> tuple[Document, Document]:
 
 
 def _joined(main: Document, create: Document) -> Document:
+    remember_credentials(main.data)
     with main.source.locating():
         refuse_live_markers(main.data)
         if not isinstance(main.data, dict) or not isinstance(create.data, dict | None):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from sealegs.config.live_objects import describe_live
+from sealegs.config.variables import CHECKSUMS
 from sealegs.errors import KeyPath, SettingError, dotted
 from sealegs.phrases import shortened
 
@@ -61,7 +62,12 @@ def differences(old: Any, new: Any, path: KeyPath = ()) -> Iterator[str]:
     """A line for each place where two pieces of JSON data differ."""
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:
-            if key in old and key in new:
+            if key == CHECKSUMS:
+                was, now = old.get(key, {}), new.get(key, {})
+                for name in sorted(was.keys() & now.keys()):
+                    if was[name] != now[name]:
+                        yield f"${{env:{name}}}: the variable has another value now"
+            elif key in old and key in new:
                 yield from differences(old[key], new[key], (*path, key))
             elif key in old:
                 yield f"{dotted((*path, key))}: was {_brief(old[key])}, now absent"

@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from sealegs.config.credentials import remember_credentials
 from sealegs.config.documents import Document, read_document
 from sealegs.config.frozen import freeze, is_mapping, thaw
 from sealegs.config.source import SettingErrors, Source, problems_in
@@ -87,6 +88,7 @@ class Settings(BaseModel):
             return cls.model_validate(data)
         except ValidationError as error:
             details = error.errors(include_url=False)
+        remember_credentials(data)
         # A label such as `no` or `2024` was read as a boolean or a number: take it as typed.
         labels = {
             detail["loc"]: text

@@ -11,14 +11,17 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from sealegs.config.credentials import CREDENTIAL, anonymous, remember_credentials
 from sealegs.config.documents import Document, read_document, read_text
-from sealegs.config.experiment import ExperimentConfig
+from sealegs.config.experiment import ExperimentConfig, read_recorded_variables
 from sealegs.config.frozen import thaw
 from sealegs.config.generators import SEED
 from sealegs.config.plain_data import writable
 from sealegs.config.settings import DocumentModel, FreeForm, Label, Natural, PathText
 from sealegs.config.source import Source
+from sealegs.config.variables import expand_all, expand_publicly
 from sealegs.errors import InputError, KeyPath, SettingError, dotted, suggest
+from sealegs.redaction import REFERENCE
 
 MAX_CELLS = 20_000
 
@@ -79,6 +82,9 @@ class SweepConfig(DocumentModel):
 
     @classmethod
     def from_document(cls, document: Document) -> Self:
+        remember_credentials(document.data)
+        with document.source.locating():
+            document.data = expand_all(document.data, _read_own_variables)
         if isinstance(tasks := document.at(("tasks",)), list):
             # A label such as `no` or `1.10` is taken as it was typed.
             spellings = (document.source.spelling(("tasks", at)) for at in range(len(tasks)))
@@ -177,8 +183,12 @@ class SweepConfig(DocumentModel):
                     raise SettingError(("grid", key), str(error)) from None
         for assignment in assignments:
             document.assign(assignment)
+        read_recorded_variables(document)
 
-        chosen = {paths[key]: self.grid[key][index] for key, index in point.items()}
+        chosen = {
+            paths[key]: _public_spelling(key, self.grid[key][index], index)
+            for key, index in point.items()
+        }
         label = "-".join(
             [family or str(document.at(("algorithm", "name")) or "run"), *_labels(chosen)]
         )
@@ -249,13 +259,24 @@ def _replaced(value: Any, path: KeyPath, new: Any) -> Any:
     return tuple(holder) if isinstance(value, tuple) else holder
 
 
-def _labels(point: Mapping[KeyPath, Any]) -> Iterator[str]:
+def _labels(point: Mapping[KeyPath, str]) -> Iterator[str]:
     """`name=value` for each setting, with as much of its path as tells it from the others."""
     for path, value in point.items():
         ends = (path[-length:] for length in range(1, len(path) + 1))
         unique = (end for end in ends if sum(x[-len(end) :] == end for x in point) == 1)
         name = next((end for end in unique if isinstance(end[0], str)), path)
-        yield f"{'.'.join(map(str, name))}={_spelt(value)}"
+        yield f"{'.'.join(map(str, name))}={value}"
+
+
+def _public_spelling(key: str, value: Any, index: int) -> str:
+    """A grid's value in a cell's name: a credential by its position, a variable by its name."""
+    *_, group, name = "", *key.split(".")
+    text = _spelt(anonymous({group: {name: value}})[group][name])
+    return REFERENCE.sub(r"\1", text).replace(CREDENTIAL, f"credential{index + 1}")
+
+
+def _read_own_variables(text: str, path: KeyPath) -> Any:
+    return expand_publicly(text, path) if path[0] in ("seeds", "output_dir") else text
 
 
 def _spelt(value: Any) -> str:

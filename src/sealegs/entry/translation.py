@@ -18,6 +18,7 @@ from sealegs.config.frozen import FrozenDict
 from sealegs.config.live_objects import CONFIGURATION_MODULE
 from sealegs.config.settings import Count, Natural, PathText
 from sealegs.config.source import within
+from sealegs.config.variables import expand_all, expand_publicly, holds_credential
 from sealegs.entry.buffers import NaiveReplayBuffer
 from sealegs.entry.environments import EnvSection, GymnasiumEnv
 from sealegs.entry.policies import Policy
@@ -66,15 +67,28 @@ class Translation:
 def translate(document: Document) -> Translation:
     """Compile a document that `as_document` read. It imports no JAX, and writes nothing."""
     with document.source.locating():
+        document.data = expand_all(document.data, _read_typed_variables)
         reader = _Reader(document)
         native = reader.experiment()
     experiment, data = compile_experiment(native), reader.document.data
     # With their files inlined, so that the saved configuration stands alone.
-    data |= {name: experiment.to_dict()[name] for name in ("regime", "reward") if name in data}
+    compiled = experiment.to_document().data
+    data |= {name: compiled[name] for name in ("regime", "reward") if name in data}
     if reader.unread:
         message = f"nothing reads {', '.join(map(dotted, reader.unread))}"
         warnings.warn(message, SealegsWarning, stacklevel=3)
     return Translation(sealed(data), experiment, reader.policy, reader.env_fields.stop_value)
+
+
+def _read_typed_variables(text: str, path: KeyPath) -> Any:
+    """Read the variables in the fields that are checked here. The experiment reads the others."""
+    if path[0] == "env":
+        is_typed = path[1:] in [*EnvSection.places(), ("env_id",), ("act_scale",), ("continuous",)]
+    else:
+        is_typed = path[0] in MainSection.model_fields or (
+            path[0] == "policy" and not holds_credential(text, path)
+        )
+    return expand_publicly(text, path) if is_typed else text
 
 
 class _Reader:

@@ -8,22 +8,52 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from pydantic import PrivateAttr
+
+from sealegs.config.credentials import remember_credentials
 from sealegs.config.documents import Document, read_document
-from sealegs.config.experiment import ExperimentConfig
+from sealegs.config.experiment import ExperimentConfig, followed_schedules
 from sealegs.config.frozen import thaw
 from sealegs.config.plain_data import as_json_data
 from sealegs.config.registry import BACKENDS, PROVIDERS, Registry
 from sealegs.config.schedule import check_multiple
+from sealegs.config.secrets import Secrets, comparable
 from sealegs.config.source import Mark, Source, within
 from sealegs.records.layout import RunPaths, default_directory, folder_name
+from sealegs.redaction import redact
 from sealegs.rewards.specs import compile_reward_spec
-from sealegs.training.schedule_compiling import compile_schedules
+from sealegs.training.schedule_compiling import compile_schedules, inline_schedule
 
 ExperimentLike = ExperimentConfig | Mapping[str, Any] | str | Path
 
 
 class CompiledExperiment(ExperimentConfig):
-    """An experiment with every default filled in and every file inlined."""
+    """An experiment with every default filled in and every file inlined.
+
+    Its fields hold credentials and the values of variables. `to_dict` holds neither.
+    """
+
+    _secrets: Secrets = PrivateAttr(default_factory=Secrets)
+
+    @property
+    def secrets(self) -> Secrets:
+        return self._secrets
+
+    def to_dict(self) -> dict[str, Any]:
+        """The experiment as a run stores it, with `${env:NAME}` in place of each credential."""
+        return self._secrets.stored(super().to_dict())
+
+    def to_document(self) -> Document:
+        return Document(self._secrets.written(super().to_dict()), self.source.copy())
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        super().__setstate__(state)
+        self._secrets.remember()  # this may be a worker process
+
+    def __repr__(self) -> str:
+        return redact(super().__repr__())
+
+    __str__ = __repr__
 
     def replace_run(self, **fields: Any) -> "CompiledExperiment":
         """The same experiment with other values in its `run` section."""
@@ -45,6 +75,10 @@ class CompiledExperiment(ExperimentConfig):
     def default_paths(self) -> RunPaths:
         """Where the command puts a run that names no place. A longer run gets the same one."""
         directory = default_directory(self.run.name, identity(self.to_dict()))
+        # Version 0.1 named the directory after the credentials too.
+        older = default_directory(self.run.name, _identifying(super().to_dict()))
+        if older.exists() and not directory.exists():
+            directory = older
         return RunPaths.in_directory(directory, compress=self.trace.compress)
 
 
@@ -56,13 +90,18 @@ def compile_experiment(
         return experiment
     document = _as_document(experiment)
     for assignment in assignments:
+        remember_credentials(document.data)  # a refusal may quote them
         document.assign(assignment)
     if seed is not None:
         with document.source.locating():
             document.put(("run", "seed"), Document(seed, Source(marks={(): Mark("--seed")})))
     config = ExperimentConfig.from_document(document)
-    document = config.to_document()
+    document, private = config.to_document(), Secrets()
     with document.source.locating():
+        schedules = followed_schedules(document)
+        for path in schedules[config.regime.provider != "scheduled" :]:
+            inline_schedule(document, path)
+        document.data = private.read_typed(document.data, schedules)
         _compile_params(document, BACKENDS, "algorithm", "name")
         compile_schedules(document, config)
         _compile_params(document, PROVIDERS, "regime", "provider")
@@ -75,11 +114,21 @@ def compile_experiment(
         for section in ("checkpoint", "evaluation"):  # all copies pause together
             path = (section, "every_steps")
             check_multiple(path, document.at(path) or 0, config.rollout.num_envs)
-    return CompiledExperiment.from_document(document)
+        document.data = private.read_rest(document.data)
+    compiled = CompiledExperiment.from_document(document)
+    compiled._secrets = private
+    return compiled
 
 
 def identity(experiment: Mapping[str, Any]) -> dict[str, Any]:
-    """What makes two experiments the same: all but length, checkpoints, paths and hardware."""
+    """What makes two experiments the same.
+
+    That is everything but length, checkpoints, paths, hardware and credentials.
+    """
+    return comparable(_identifying(experiment))
+
+
+def _identifying(experiment: Mapping[str, Any]) -> dict[str, Any]:
     data: dict[str, Any] = as_json_data(experiment)
     del data["checkpoint"], data["rollout"]["total_steps"]
     for key in ("output_dir", "trace_path", "threads", "device", "inputs", "ignored_inputs"):
