@@ -17,6 +17,8 @@ from sealegs.redaction import (
 
 CREDENTIAL = "<credential>"
 """What every credential is when two configurations are compared."""
+CHECKSUMS = "variable_checksums"
+"""The key of a stored configuration that holds a checksum for each variable but credentials."""
 
 _GROUPS = re.compile(
     r"(?i)(credentials?|creds|secrets|auth|authentication|keys|tokens|words|cookies)$"
@@ -94,6 +96,33 @@ def _anonymous_reference(found: re.Match[str]) -> str:
 def anonymous(data: Any) -> Any:
     """`data` with every credential alike, so that rotating one changes nothing."""
     return map_leaves(data, lambda leaf, path: anonymous_leaf(leaf, name_at(path, data)))
+
+
+def resolved_for_comparison(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """A stored experiment whose settings are equal to another's only if their values were.
+
+    Each reference gains its variable's checksum, and all credentials are alike.
+    """
+    checksums = stored.get(CHECKSUMS) or {}
+
+    def marked(leaf: Any, _: KeyPath) -> Any:
+        if not isinstance(leaf, str):
+            return leaf
+        return REFERENCE.sub(lambda found: f"{found[0]}#{checksums.get(found[1])}", leaf)
+
+    data = {name: x if name == "run" else anonymous(x) for name, x in stored.items()}
+    return map_leaves(data, marked) if checksums else data
+
+
+def hide_in_kwargs(manifest: Any) -> Any:
+    """A bundle's manifest without the credentials that a run of version 0.1 stored in clear."""
+    placeholders = Placeholders()
+
+    def hide(leaf: Any, path: KeyPath) -> Any:
+        is_users = "kwargs" in path or path[0] == "reward"
+        return placeholders.hide_leaf(leaf, path, manifest) if is_users else leaf
+
+    return map_leaves(manifest, hide)
 
 
 def credentials_in(text: str) -> list[str]:

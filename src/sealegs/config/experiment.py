@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from sealegs.config.credentials import CHECKSUMS
 from sealegs.config.documents import Document
 from sealegs.config.environment import EnvConfig, FactoryConfig
 from sealegs.config.registry import BACKENDS
@@ -20,7 +21,7 @@ from sealegs.config.settings import (
     Positive,
     Settings,
 )
-from sealegs.config.variables import CHECKSUMS, expand_all, expand_publicly
+from sealegs.config.variables import expand_all, expand_publicly
 from sealegs.errors import KeyPath, SettingError
 
 

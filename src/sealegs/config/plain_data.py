@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from sealegs.config.credentials import CHECKSUMS
 from sealegs.config.live_objects import describe_live
-from sealegs.config.variables import CHECKSUMS
 from sealegs.errors import KeyPath, SettingError, dotted
 from sealegs.phrases import shortened
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sealegs.config.credentials import (
+    CHECKSUMS,
     Placeholders,
     anonymous,
     anonymous_leaf,
@@ -19,7 +20,6 @@ from sealegs.config.credentials import (
 from sealegs.config.leaves import map_leaves
 from sealegs.config.plain_data import LIVE_MARKER, writable
 from sealegs.config.variables import (
-    CHECKSUMS,
     checksum,
     expand_all,
     expand_privately,

@@ -14,9 +14,6 @@ from sealegs.config.source import SettingErrors
 from sealegs.errors import KeyPath, SettingError
 from sealegs.redaction import REFERENCE, remember
 
-CHECKSUMS = "variable_checksums"
-"""The key of a stored configuration that holds a checksum for each variable but credentials."""
-
 _START = "${env:"
 _NUMBER_OR_BOOLEAN = re.compile(r"-?(0|[1-9]\d{0,17})(\.\d+)?([eE][-+]?\d{1,2})?|true|false")
 _SHORTEST_REDACTED = 6
