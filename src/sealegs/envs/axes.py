@@ -1,16 +1,22 @@
 """The kinds of axis that an environment can offer, and the checking of a schedule against them."""
 
+import json
 import math
+import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sealegs.config.plain_data import writable
 from sealegs.errors import suggest
 from sealegs.regimes.regime import is_number
+
+UNKNOWN = object()
+"""The starting value of an axis that `apply_regime` reads and nothing else reveals."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,8 @@ class Axis(ABC):
     description: str = ""
     ends_episode: bool = False
     """Whether a change truncates the episode, because only a reset can bring it about."""
+    requires: tuple[str, bool] | None = None
+    """A flag axis, and the value that it must have for this axis to act."""
 
     blends = False
     """Whether a drift passes through values in between."""
@@ -39,6 +47,10 @@ class Axis(ABC):
         """Encoded and perhaps blended values, as compiled code receives them."""
         return values.astype(np.float32)
 
+    def canonical(self, value: Any) -> Hashable:
+        """A form of a valid value that is equal for all values that give the same world."""
+        return self.finish(self.encode(value)).tobytes()
+
 
 @dataclass(frozen=True, kw_only=True)
 class Number(Axis):
@@ -49,6 +61,8 @@ class Number(Axis):
     above: float = -math.inf
     integer: bool = False
     """Whole numbers only. A drift rounds."""
+    why_bounded: str = ""
+    """Added to the error for a value outside `low` and `high`."""
 
     blends = True
 
@@ -59,11 +73,15 @@ class Number(Axis):
             return f"expected a whole number, got {value!r}"
         if value <= self.above:
             return f"must be above {self.above:g}, got {value!r}"
+        why = f": {self.why_bounded}" if self.why_bounded else ""
         if value < self.low:
-            return f"must be at least {self.low:g}, got {value!r}"
+            return f"must be at least {self.low:g}, got {value!r}{why}"
         if value > self.high:
-            return f"must be at most {self.high:g}, got {value!r}"
+            return f"must be at most {self.high:g}, got {value!r}{why}"
         return None
+
+    def canonical(self, value: Any) -> Hashable:
+        return float(value)
 
     def finish(self, values: NDArray[Any]) -> NDArray[Any]:
         return np.rint(values).astype(np.int32) if self.integer else super().finish(values)
@@ -133,6 +151,16 @@ class Anything(Axis):
 
     def problem(self, value: Any) -> str | None:
         return None
+
+    def encode(self, value: Any) -> NDArray[Any]:
+        """A checksum, which shows only whether the value has changed."""
+        return np.asarray(zlib.crc32(repr(self.canonical(value)).encode()))
+
+    def finish(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values
+
+    def canonical(self, value: Any) -> Hashable:
+        return float(value) if is_number(value) else json.dumps(writable(value))
 
 
 def axis_like(default: Any) -> Axis:

@@ -1,36 +1,54 @@
-"""Deciding, before the run, what becomes of each axis that the regimes set."""
+"""Refusing, before the run, the axes and values that a schedule cannot use."""
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from sealegs.config.plain_data import as_json_data
 from sealegs.config.source import within
 from sealegs.config.spelling import near_miss
-from sealegs.envs.axes import Axis
+from sealegs.envs.axes import UNKNOWN, Axis
 from sealegs.envs.axis_table import check_regime
+from sealegs.envs.binding import needs_starting_value
+from sealegs.envs.nested_axes import grouped, leaves
 from sealegs.errors import KeyPath, SealegsWarning, SettingError, suggest
 from sealegs.regimes.regime import Regime
+
+PathOf = Callable[[int], KeyPath]
+"""Locates the nth regime in the document."""
 
 
 class AxisUse(NamedTuple):
     driven: dict[str, Axis]
     unread: list[str]
-    labels_only: bool
-    """Whether there are several regimes, and the world is the same in all of them."""
+    regimes: list[Regime]
+    """The regimes, with their values under the names of `driven`."""
 
 
-def axis_names(regimes: Sequence[Regime]) -> list[str]:
-    return list(dict.fromkeys(name for regime in regimes for name in regime.axes))
+def axis_names(regimes: Sequence[Regime]) -> dict[str, str]:
+    """The dotted name of every value that the regimes set, with its axis as they write it."""
+    return {
+        leaf: name
+        for regime in regimes
+        for name, value in regime.axes.items()
+        for leaf, _ in leaves({name: value})
+    }
 
 
 def check_axes(
     regimes: Sequence[Regime],
     offered: Mapping[str, Axis],
+    bound: Sequence[str],
     refused: Mapping[str, str],
-    path_of: Callable[[int], KeyPath],
+    path_of: PathOf,
 ) -> AxisUse:
-    """Refuse a misspelt or useless axis and any bad value. `path_of` locates the nth regime."""
+    """Refuse a misspelt or useless axis and any bad value. `bound` are the names that get values."""
+    written = axis_names(regimes)
+    for leaf in (leaf for leaf in written if "." in leaf and leaf in refused):
+        index = next(at for at, x in enumerate(regimes) if leaf in axis_names([x]))
+        raise SettingError((*path_of(index), written[leaf]), refused[leaf])
+    if {*written, *written.values()} - set(bound):
+        regimes = [replace(regime, axes=grouped(regime.axes, bound)) for regime in regimes]
     driven: dict[str, Axis] = {}
     unread: list[str] = []
     # Origins first, so that an error points at the entry where the axis is written.
@@ -39,34 +57,54 @@ def check_axes(
             for name in regime.axes:
                 if name in offered:
                     driven[name] = offered[name]
-                elif name not in unread:
-                    _refuse_if_mistaken(name, offered, refused)
-                    unread.append(name)
+                elif written[name] not in unread:
+                    _refuse_if_mistaken(written[name], offered, refused)
+                    unread.append(written[name])
             check_regime(regime, offered)
-
-    def world_in(regime: Regime) -> object:
-        return as_json_data([regime.axes.get(name, x.default) for name, x in driven.items()])
-
-    first = world_in(regimes[0])
-    is_labelled = len({regime.regime_id for regime in regimes}) > 1
-    labels_only = is_labelled and all(world_in(regime) == first for regime in regimes)
+    _check_requirements(regimes, driven, offered, path_of)
     if unread:
-        _warn(f"nothing reads the axes {', '.join(unread)}, so they change nothing in this run")
-    if labels_only:
-        _warn("the world is the same in every regime: this run's results are marked labels only")
-    return AxisUse(driven, unread, labels_only)
+        warn(f"nothing reads the axes {', '.join(unread)}, so they change nothing in this run")
+    return AxisUse(driven, unread, list(regimes))
 
 
-def _refuse_if_mistaken(name: str, offered: Mapping[str, Axis], refused: Mapping[str, str]) -> None:
-    if name in refused:
-        raise SettingError(
-            (name,), f"cannot be an axis here: {refused[name]}. {suggest('', offered)}"
-        )
+def check_starting_values(use: AxisUse, path_of: PathOf, *, in_order: bool) -> None:
+    """Refuse a regime that would inherit the last one's value. `in_order`: none comes round again."""
+    for name in (name for name, axis in use.driven.items() if axis.default is UNKNOWN):
+        is_set = not in_order
+        for index, regime in enumerate(use.regimes):
+            if is_set and name not in regime.axes:
+                raise SettingError((*path_of(index), name), needs_starting_value(name))
+            is_set |= name in regime.axes
+
+
+def _check_requirements(
+    regimes: Sequence[Regime], driven: Mapping[str, Axis], offered: Mapping[str, Axis], path: PathOf
+) -> None:
+    for name, axis in driven.items():
+        if axis.requires is None or axis.requires[0] not in offered:
+            continue
+        flag, needed = axis.requires
+        if all(regime.axes.get(flag, offered[flag].default) != needed for regime in regimes):
+            index = next(at for at, regime in enumerate(regimes) if name in regime.axes)
+            raise SettingError(
+                (*path(index), name),
+                f"would change nothing, because it acts only while {flag} is "
+                f"{str(needed).lower()}. Set that in env.kwargs or in the regime",
+            )
+
+
+def _refuse_if_mistaken(
+    written: str, offered: Mapping[str, Axis], refused: Mapping[str, str]
+) -> None:
+    name = written.partition(".")[0]
+    if why := refused.get(name):
+        raise SettingError((written,), f"cannot be an axis here: {why}. {suggest('', offered)}")
     if meant := near_miss(name, offered):
-        raise SettingError((name,), f"this environment has no such axis. Did you mean {meant!r}?")
+        problem = f"this environment has no such axis. Did you mean {meant!r}?"
+        raise SettingError((written,), problem)
     if meant := near_miss(name, refused):
-        raise SettingError((name,), f"looks like {meant!r}, which is no axis: {refused[meant]}")
+        raise SettingError((written,), f"looks like {meant!r}, which is no axis: {refused[meant]}")
 
 
-def _warn(message: str) -> None:
+def warn(message: str) -> None:
     warnings.warn(message, SealegsWarning, stacklevel=1)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sealegs.envs.axes import Axis
+from sealegs.envs.nested_axes import grouped
 from sealegs.errors import SettingError
 from sealegs.regimes.regime import MIDPOINT, Plan, Regime, interpolate
 
@@ -51,9 +52,10 @@ class AxisTable:
 
     def _encode(self, regime: Regime) -> Values:
         if regime not in self._encoded:
-            check_regime(regime, self.axes)
+            values = grouped(regime.axes, self.axes)
+            check_regime(Regime(regime.regime_id, values), self.axes)
             self._encoded[regime] = {
-                name: axis.encode(regime.axes.get(name, axis.default))
+                name: axis.encode(values.get(name, axis.default))
                 for name, axis in self.axes.items()
             }
         return self._encoded[regime]

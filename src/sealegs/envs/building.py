@@ -8,8 +8,8 @@ import gymnasium
 
 from sealegs.config.environment import EnvConfig, FactoryConfig
 from sealegs.config.factories import call_factory, check_arguments, constructing, resolve
-from sealegs.config.frozen import thaw
 from sealegs.config.source import within
+from sealegs.envs.arguments import private_copy
 from sealegs.envs.compiled import CompiledEnv
 from sealegs.envs.face import GymnasiumFace
 from sealegs.envs.layers import Env, is_plainly_wrapped
@@ -66,10 +66,10 @@ def _build_bare(config: EnvConfig) -> Env | CompiledEnv:
         from sealegs.envs.gymnax_env import GymnaxEnv
 
         with constructing(config.id):
-            return GymnaxEnv(config.id.removeprefix(GYMNAX_PREFIX), thaw(config.kwargs))
+            return GymnaxEnv(config.id.removeprefix(GYMNAX_PREFIX), private_copy(config.kwargs))
     module, colon, name = config.id.rpartition(":")
     if colon and all(map(str.isidentifier, name.split("."))):
-        env = call_factory(config.id, config.kwargs)
+        env = call_factory(config.id, private_copy(config.kwargs))
         if not isinstance(env, gymnasium.Env | CompiledEnv):
             raise SettingError(
                 ("id",),
@@ -101,7 +101,7 @@ def _make(name: str, config: EnvConfig) -> Env:
                 check_arguments(creator, registry[name].kwargs | own)
         # The engine checks shapes and values itself, and never steps before a reset.
         spec = dataclasses.replace(registry[name], disable_env_checker=True, order_enforce=False)
-        return gymnasium.make(spec, **thaw(config.kwargs))
+        return gymnasium.make(spec, **private_copy(config.kwargs))
 
 
 def _wrap(env: Env, wrappers: Sequence[FactoryConfig]) -> Env:
@@ -112,7 +112,7 @@ def _wrap(env: Env, wrappers: Sequence[FactoryConfig]) -> Env:
                 if name not in stock:
                     raise SettingError(("id",), f"unknown wrapper {name!r}. {suggest(name, stock)}")
                 name = f"gymnasium.wrappers:{name}"
-            env = call_factory(name, wrapper.kwargs, env)
+            env = call_factory(name, private_copy(wrapper.kwargs), env)
             if not isinstance(env, gymnasium.Env):
                 raise SettingError(("id",), f"{name} did not return a Gymnasium environment")
     return env

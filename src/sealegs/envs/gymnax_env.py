@@ -14,11 +14,43 @@ from sealegs.config.factories import check_arguments
 from sealegs.config.source import within
 from sealegs.envs.axes import Axis, Flag, Number, Vector
 from sealegs.envs.compiled import CompiledEnv, Outcome, Params, Start
-from sealegs.envs.stock import CARTPOLE_DERIVED, POSITIVE_QUANTITIES
+from sealegs.envs.stock import BEYOND_ACTION_SPACE, CARTPOLE_DERIVED, POSITIVE_QUANTITIES
 from sealegs.errors import SettingError, suggest
 
 _DERIVED: dict[str, Mapping[str, Callable[[Any], Any]]] = {"CartPole-v1": CARTPOLE_DERIVED}
-_INERT = {"Acrobot-v1": {"link_length_2": "the dynamics never read it"}}
+_UNREAD = "the dynamics never read it"
+_OWN_END = {"max_steps_in_episode": "the episode ends by itself, long before this limit"}
+_INERT = {
+    "Acrobot-v1": {"link_length_2": _UNREAD},
+    "Asterix-MinAtar": {"shot_cool_down": _UNREAD},
+    "Seaquest-MinAtar": {"ramp_interval": _UNREAD, "enemy_move_interval": _UNREAD},
+    "Catch-bsuite": _OWN_END,
+    "DeepSea-bsuite": _OWN_END,
+    "MemoryChain-bsuite": _OWN_END,
+    "UmbrellaChain-bsuite": _OWN_END,
+    "MNISTBandit-bsuite": _OWN_END | {"optimal_return": "it only sets the reported regret"},
+    "SimpleBandit-bsuite": _OWN_END | {"optimal_return": "it only sets the reported regret"},
+}
+_READ_AT_RESET = {
+    "Asterix-MinAtar": ("init_spawn_speed", "init_move_interval"),
+    "Seaquest-MinAtar": ("init_spawn_speed", "init_move_interval"),
+    "SpaceInvaders-MinAtar": ("enemy_move_interval",),
+    "DeepSea-bsuite": ("sample_action_map", "randomize_actions"),
+    "DiscountingChain-bsuite": ("optimal_return",),
+    "FourRooms-misc": ("resample_init_pos", "resample_goal_pos"),
+    "PointRobot-misc": ("circle_radius", "center_init"),
+    "BernoulliBandit-misc": ("reward_prob",),
+    "GaussianBandit-misc": ("mean_mu", "sigma_p"),
+    "Pong-misc": ("ball_x_speed",),
+}
+_REQUIRES = {
+    "Asterix-MinAtar": {"ramp_interval": ("ramping", True)},
+    "DeepSea-bsuite": {"randomize_actions": ("sample_action_map", False)},
+    "BernoulliBandit-misc": dict.fromkeys(
+        ("min_lim", "max_lim", "t_max"), ("normalize_time", True)
+    ),
+}
+_ACTION_LIMITS = ("max_torque", "max_force", "min_action", "max_action")
 _ALIASES = {"Pendulum-v1": {"gravity": "g"}}
 
 
@@ -36,13 +68,18 @@ class GymnaxEnv(CompiledEnv):
             **_INERT.get(name, {}),
             **{word: f"it is called {x!r} here" for word, x in _ALIASES.get(name, {}).items()},
         }
-        fields = {field.name for field in dataclasses.fields(self._params)} - {*self.refused_axes}
+        fields = {field.name for field in dataclasses.fields(self._params)} - {*self._derived}
         starting = {key: kwargs.pop(key) for key in fields & kwargs.keys()}
         with within("kwargs"):
             if kwargs:
                 check_arguments(type(self._env), kwargs, also=fields)
                 self._env, self._params = gymnax.make(name, **kwargs)
-            self.axes = _axes(self._params, fields, starting)
+            axes = _axes(self._params, fields, starting)
+        self.axes = {
+            field: _qualified(name, field, axis)
+            for field, axis in axes.items()
+            if field not in self.refused_axes
+        }
         self._params = self._params.replace(**starting)
         self.observation_space = gymnax_space_to_gym_space(
             self._env.observation_space(self._params)
@@ -71,6 +108,18 @@ class GymnaxEnv(CompiledEnv):
         }
         replaced = self._params.replace(**changed)
         return replaced.replace(**{name: rule(replaced) for name, rule in self._derived.items()})
+
+
+def _qualified(env_name: str, field: str, axis: Axis) -> Axis:
+    """`axis`, with the conditions under which it acts."""
+    changes: dict[str, Any] = {
+        "ends_episode": field in _READ_AT_RESET.get(env_name, ()),
+        "requires": _REQUIRES.get(env_name, {}).get(field),
+    }
+    if field in _ACTION_LIMITS:
+        bound = "low" if field.startswith("min") else "high"
+        changes |= {bound: axis.default, "why_bounded": BEYOND_ACTION_SPACE}
+    return dataclasses.replace(axis, **changes)
 
 
 def _axes(params: Any, fields: set[str], starting: Mapping[str, Any]) -> dict[str, Axis]:

@@ -6,10 +6,10 @@ or the next reset. So each environment lists the axes that act, with whatever ma
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
-from sealegs.envs.axes import Axis, Number, axis_like
+from sealegs.envs.axes import Axis, Flag, Number, axis_like
 from sealegs.envs.layers import class_name
 
 CARTPOLE_DERIVED: dict[str, Callable[[Any], Any]] = {
@@ -23,12 +23,15 @@ POSITIVE_QUANTITIES = frozenset(
 )
 
 
-@dataclass(frozen=True)
-class Knob:
-    """An axis, and the function that sets it on one environment."""
+BEYOND_ACTION_SPACE = "actions never leave the action space, so a wider limit would change nothing"
+
+
+class Knob(NamedTuple):
+    """An axis, and the functions that set it and read it on one environment."""
 
     axis: Axis
-    turn: Callable[[Any], None]
+    turn: Callable[[Any], object]
+    read: Callable[[], Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,12 @@ def _attribute(env: Any, name: str, then: Callable[[], None] = lambda: None) -> 
         then()
 
     start = getattr(env, name)
-    return Knob(Number(start, above=0) if name in POSITIVE_QUANTITIES else axis_like(start), turn)
+    axis = Number(start, above=0) if name in POSITIVE_QUANTITIES else axis_like(start)
+    return Knob(axis, turn, lambda: getattr(env, name))
+
+
+def _with(knob: Knob, **fields: Any) -> Knob:
+    return knob._replace(axis=replace(knob.axis, **fields))
 
 
 def _attributes(env: Any, names: str, then: Callable[[], None] = lambda: None) -> dict[str, Knob]:
@@ -75,6 +83,10 @@ def _cartpole(env: Any) -> Stock:
 
 def _pendulum(env: Any) -> Stock:
     knobs = _attributes(env, "g m l dt max_speed max_torque")
+    bound = max(float(env.action_space.high.max()), env.max_torque)
+    knobs["max_torque"] = _with(
+        knobs["max_torque"], low=0, high=bound, why_bounded=BEYOND_ACTION_SPACE
+    )
     return Stock(knobs, {"gravity": "it is called 'g' here"})
 
 
@@ -101,7 +113,8 @@ def _lunar_lander(env: Any) -> Stock:
         env.gravity = value  # for the world that the next reset builds
         env.world.gravity = (0, value)
 
-    knobs = {"gravity": Knob(Number(env.gravity, above=-12, high=0), set_gravity)}
+    gravity = Number(env.gravity, above=-12, high=0)
+    knobs = {"gravity": Knob(gravity, set_gravity, lambda: env.gravity)}
     refused = {"enable_wind": "turn it on in env.kwargs, and vary wind_power"}
     if env.enable_wind:
         return Stock(knobs | _attributes(env, "wind_power turbulence_power"), refused)
@@ -109,8 +122,11 @@ def _lunar_lander(env: Any) -> Stock:
     return Stock(knobs, refused | windless)
 
 
-def _tabulated(*names: str) -> Callable[[Any], Stock]:
-    """For a world whose constructor bakes its arguments into the transition table `P`."""
+def _tabulated(flag: str, *probabilities: str) -> Callable[[Any], Stock]:
+    """For a world whose constructor bakes its arguments into the transition table `P`.
+
+    The `probabilities` act only while `flag` is true.
+    """
 
     def describe(env: Any) -> Stock:
         if env.spec is None or not is_stock(env):
@@ -127,19 +143,19 @@ def _tabulated(*names: str) -> Callable[[Any], Stock]:
                     env.P = type(env)(**arguments).P
 
             start = arguments[name]
-            return Knob(
-                axis_like(start) if name.startswith("is_") else Number(start, low=0, high=1), turn
-            )
+            if name == flag:
+                return Knob(Flag(bool(start)), turn)
+            return Knob(Number(start, low=0, high=1, requires=(flag, True)), turn)
 
-        return Stock({name: knob(name) for name in names})
+        return Stock({name: knob(name) for name in (flag, *probabilities)})
 
     return describe
 
 
 def _mujoco(env: Any) -> Stock:
-    from sealegs.envs.mujoco_axes import mujoco_knobs
+    from sealegs.envs.mujoco_axes import mujoco_axes
 
-    return Stock(mujoco_knobs(env))
+    return mujoco_axes(env)
 
 
 _CATALOG: dict[str, Callable[[Any], Stock]] = {

@@ -69,12 +69,14 @@ def interpolate(start: Any, end: Any, fraction: Any) -> Any:
 
 
 def blend(start: Any, end: Any, fraction: float) -> Any:
-    """One axis part-way through a drift. Numbers and weight maps blend; the rest switch."""
+    """One axis part-way through a drift. Numbers blend, also within mappings; the rest switch."""
     if is_number(start) and is_number(end):
         return start if start == end else interpolate(start, end, fraction)
     if _is_weight_map(start) and _is_weight_map(end):
         names = {**start, **end}
-        return {key: interpolate(start.get(key, 0), end.get(key, 0), fraction) for key in names}
+        return {key: blend(start.get(key, 0), end.get(key, 0), fraction) for key in names}
+    if isinstance(start, Mapping) and isinstance(end, Mapping):
+        return mix(start, end, fraction)
     return start if fraction < MIDPOINT else end
 
 

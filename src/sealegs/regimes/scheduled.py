@@ -49,6 +49,21 @@ class Timeline(Provider):
     def known_regimes(self) -> Sequence[Regime]:
         return self._regimes
 
+    @property
+    def wraps(self) -> bool:
+        """Whether the first regime follows the last."""
+        return self._wraps
+
+    @property
+    def drifts(self) -> bool:
+        """Whether values ease from one regime into the next."""
+        return self._drifts
+
+    @property
+    def steady_steps(self) -> int:
+        """How many steps pass under the first regime's own values."""
+        return int(self._ends[0] - (self._drift_steps[0] - 1 if self._drifts else 0))
+
     def regime_at(self, step: int) -> Regime:
         return self.plan(np.array([step])).at(0)[0]
 

@@ -174,7 +174,7 @@ class _Checks:
 
     def _response(self, name: str) -> Finding:
         title, default = f"axis {name}", self._stage.axes[name].default
-        if (pair := _contrast(self._stage.regimes, name, default)) is None:
+        if (pair := _contrast(self._stage.shifts.regimes, name, default)) is None:
             return Finding(title, "skipped", "the schedule gives it no second value to try")
         one, other = (_brief(regime.axes.get(name, default)) for regime in pair)
         for steps in sorted({WINDOW_STEPS, self._steps}):

@@ -1,8 +1,9 @@
 """An experiment's world, built and checked: its environment, regimes, axes and reward."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from sealegs.config.factories import constructing
 from sealegs.config.registry import BACKENDS, PROVIDERS
 from sealegs.config.reward import RewardSpec
 from sealegs.config.source import within
-from sealegs.envs.axis_check import axis_names, check_axes
+from sealegs.envs.axis_check import axis_names
 from sealegs.envs.binding import Binding
 from sealegs.envs.building import as_gymnasium, build_env
 from sealegs.envs.compiled import CompiledEnv
@@ -32,10 +33,11 @@ from sealegs.training.course import Course
 from sealegs.training.engine import BLOCK_STEPS, Engine, Programs, Rig
 from sealegs.training.host_engine import HostEngine
 from sealegs.training.schedule_compiling import SCHEDULE_PATHS
+from sealegs.training.shifts import Shifts
 
 
 class Stage:
-    """Building one finds what is wrong with an experiment, and neither resets nor steps anything.
+    """Building one finds what is wrong with an experiment. It neither resets nor steps `env`.
 
     Its errors are `SettingError`s: build it within `config.source.locating()`.
     """
@@ -59,7 +61,11 @@ class Stage:
 
         self.driver = self._choose_driver()
         self.regimes = self.driver.known_regimes()
-        self._check_axes(observations.size)
+        self.shifts = shifts = self._check_axes(observations.size)
+        self.offered, self.axes, self.distortions = shifts.offered, shifts.axes, shifts.distortions
+        self.unread_axes = shifts.unread
+        self.labels_only = shifts.caveats({}, labels_itself=False)["labels_only"]
+        self._binding: Binding | None = None
         rollout, ends = config.rollout, not isinstance(self.env, CompiledEnv) or self.env.episodic
         self.task = Task(
             observations,
@@ -72,7 +78,21 @@ class Stage:
             env=self.env,
             regimes=tuple(Labels(self.regimes).roots),
         )
-        self._check_episode_ends()
+        shifts.check_episode_ends(episodic=self.task.episodic)
+        self._warn_if_no_shift()
+
+    def try_axes(self) -> None:
+        """Run the paired trial on spare environments, once, if some axis seems to have no effect."""
+        self.shifts.try_axes(self.task.total_steps)
+
+    def adopt_caveats(self, summary: Mapping[str, Any]) -> None:
+        """Take over a stored run's findings, in place of `try_axes`."""
+        self.shifts.adopt(summary)
+
+    def shift_caveats(self, *, labels_itself: bool) -> dict[str, Any]:
+        """What the trace's header and the summary say of axes and regimes that change nothing."""
+        starts = self._binding.state_dict() if self._binding else {}
+        return self.shifts.caveats(starts, labels_itself=labels_itself)
 
     def backend(self) -> Backend:
         """The document's backend, sized for this world."""
@@ -152,13 +172,19 @@ class Stage:
         readings = Readings(
             encode, layout.size, task.actions.groups, rig.coupling.signals, rig.course.labels
         )
-        return HostWorld(envs, [Binding(env, names) for env in envs], readings)
+        bindings = [Binding(env, names) for env in envs]
+        if rig.course.driver is self.driver:  # and so not an evaluation's
+            self._binding = bindings[0]
+        return HostWorld(envs, bindings, readings)
+
+    def _build_env(self) -> Env | CompiledEnv:
+        with within("env"):
+            return build_env(self.config.env, axis_names(self.regimes))
 
     def _take_env(self) -> Env:
         env, self._unused_env = self._unused_env, None
         if env is None:
-            with within("env"):
-                env = build_env(self.config.env, axis_names(self.regimes))
+            env = self._build_env()
         if isinstance(env, CompiledEnv):
             env.schedule = None  # the course follows it, and can pin one regime
         return as_gymnasium(env)
@@ -171,28 +197,22 @@ class Stage:
             warnings.warn(message, SealegsWarning, stacklevel=1)
         return Timeline(self.env.schedule)
 
-    def _check_axes(self, observation_size: int) -> None:
-        source = self.env
-        own = (
-            source if isinstance(source, CompiledEnv) else Binding(source, axis_names(self.regimes))
-        )
-        general, unfit = distortion_axes(observation_size, source.action_space)
-        self.offered = {**general, **own.axes}
-        use = check_axes(self.regimes, self.offered, {**unfit, **own.refused_axes}, self._path_of)
-        self.unread_axes, self.labels_only = use.unread, use.labels_only
-        self.axes = {name: axis for name, axis in use.driven.items() if name in own.axes}
-        self.distortions = {name: x for name, x in use.driven.items() if name not in own.axes}
+    def _check_axes(self, observation_size: int) -> Shifts:
+        config = self.config
+        replay = config.checkpoint.replay
+        may_reset = config.rollout.auto_reset if replay is None else replay
+        general = distortion_axes(observation_size, self.env.action_space)
+        build = (lambda: as_gymnasium(self._build_env())) if may_reset else None
+        return Shifts(self.env, self.driver, general, build, self._path_of)
 
-    def _check_episode_ends(self) -> None:
-        if self.task.episodic:
-            return
-        needs = [f"the axis {name}" for name, axis in self.axes.items() if axis.ends_episode]
-        if self.driver.waits_for_episode_end:
-            needs.append("wait_for_episode_end")
-        if needs:
-            raise SettingError(
-                ("rollout", "auto_reset"), f"{needs[0]} needs episodes that end and start again"
+    def _warn_if_no_shift(self) -> None:
+        driver, total = self.driver, self.config.rollout.total_steps
+        if isinstance(driver, Timeline) and len(self.regimes) > 1 and driver.steady_steps >= total:
+            message = (
+                f"no shift will happen: the first regime, {self.regimes[0].regime_id!r}, lasts "
+                f"for all {total:,} steps of the run. Shorten it, or raise rollout.total_steps"
             )
+            warnings.warn(message, SealegsWarning, stacklevel=1)
 
     def _path_of(self, index: int) -> KeyPath:
         return (*SCHEDULE_PATHS[self.driver is not self.provider], "regimes", index)

@@ -1,6 +1,6 @@
 """The axes of several variants as one set."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,6 +43,9 @@ class PerVariant(Axis):
     def finish(self, values: NDArray[Any]) -> NDArray[Any]:
         return self._first.finish(values)
 
+    def canonical(self, value: Any) -> Hashable:
+        return tuple(x.canonical(x.default if value is None else value) for x in self.own.values())
+
 
 def common_axes(members: Mapping[str, Any]) -> tuple[dict[str, Axis], dict[str, str]]:
     """The axes that any of `members` offers, with `variant`; and the names to refuse, with why."""
@@ -73,11 +76,12 @@ def common_axes(members: Mapping[str, Any]) -> tuple[dict[str, Axis], dict[str, 
 def _form(axis: Axis) -> object:
     is_sized = isinstance(axis, Weights | Vector)
     shape = axis.encode(axis.default).shape if is_sized else None
-    return type(axis), shape, isinstance(axis, Number) and axis.integer
+    kind = Number if isinstance(axis, Number) else type(axis)
+    return kind, shape, isinstance(axis, Number) and axis.integer
 
 
 def _is_same(one: Axis, other: Axis) -> bool:
     """A starting value may be any attribute, such as an array, on which `==` means little."""
     if isinstance(one, Anything):
-        return one.default is other.default
+        return one.default is other.default and one.ends_episode == other.ends_episode
     return one == other and not (isinstance(one, Weights) and [*one.default] != [*other.default])

@@ -12,6 +12,7 @@ from sealegs.envs.binding import Binding
 from sealegs.envs.history import restoring_method
 from sealegs.envs.layers import Env
 from sealegs.envs.masks import MASK_KEY, flat_mask, mask_source
+from sealegs.envs.nested_axes import prefixes
 from sealegs.envs.snapshots import restore_snapshot, take_snapshot
 from sealegs.envs.variants.axes import VARIANT, common_axes
 from sealegs.envs.variants.spaces import common_spaces
@@ -26,13 +27,18 @@ class GymnasiumVariants(gymnasium.Env[Any, Any]):
     def __init__(self, variants: Mapping[str, Env], driven: Collection[str]) -> None:
         self.variants = variants
         self.observation_space, self.action_space, self.fits = common_spaces(variants)
-        self._driven = [name for name in driven if name != VARIANT]
-        self._bindings = {name: Binding(env, self._driven) for name, env in variants.items()}
-        axes, self.refused_axes = common_axes(self._bindings)
+        written = driven if isinstance(driven, Mapping) else {name: name for name in driven}
+        names = {name: axis for name, axis in written.items() if name != VARIANT}
+        self.bindings = {name: Binding(env, names) for name, env in variants.items()}
+        axes, self.refused_axes = common_axes(self.bindings)
+        self._driven = [*dict.fromkeys(name for x in self.bindings.values() for name in x.driven)]
+        # A dict whose keys are driven one by one must not be passed on whole as well.
+        holders = {prefix for name in self._driven for prefix in prefixes(name)[:-1]}
         # The rest are listed for spelling's sake, without values that every shift would copy.
         self.regime_axes = {
-            name: axis if name == VARIANT or name in driven else Anything(None)
+            name: axis if name == VARIANT or name in self._driven else Anything(None)
             for name, axis in axes.items()
+            if name not in holders or name in self._driven
         }
         self._mask_sources = {name: mask_source(env) for name, env in variants.items()}
         if any(self._mask_sources.values()) or any(x.needs_mask for x in self.fits.values()):
@@ -69,7 +75,7 @@ class GymnasiumVariants(gymnasium.Env[Any, Any]):
         if self.is_forgetful:
             env.unwrapped.np_random = self.np_random
         observation, info = env.reset(seed=self._seeds.pop(wanted, None), options=options)
-        self._bindings[wanted].after_reset()
+        self.bindings[wanted].after_reset()
         return self._show(observation, info), info
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
@@ -83,16 +89,16 @@ class GymnasiumVariants(gymnasium.Env[Any, Any]):
             env.close()
 
     def _pass_axes_on(self) -> None:
-        binding = self._bindings[self._playing]
+        binding = self.bindings[self._playing]
         # An axis that the regime left out comes as the very object that is its default.
         given = {
             name: self._axes[name]
             for name in self._driven
-            if name in binding.axes
+            if name in binding.driven
             and name in self._axes
             and self._axes[name] is not self.regime_axes[name].default
         }
-        binding.apply(binding.defaults | given)
+        binding.apply(given)
 
     def _show(self, observation: Any, info: Mapping[str, Any]) -> Any:
         self._shown = observation, info.get(MASK_KEY)
@@ -116,11 +122,14 @@ class GymnasiumVariants(gymnasium.Env[Any, Any]):
             "seeds": dict(self._seeds),
             "shown": self._shown,
             "snapshots": snapshots,
+            "starts": {name: self.bindings[name].state_dict() for name in begun},
         }
 
     def _load(self, state: Mapping[str, Any]) -> None:
         self._playing, self._seeds = state["playing"], dict(state["seeds"])
         self._shown = state["shown"]
+        for name in state["snapshots"]:
+            self.bindings[name].load_state_dict(state.get("starts", {}).get(name, {}))
         self._pass_axes_on()
         for name, snapshot in state["snapshots"].items():
             restore_snapshot(self.variants[name], snapshot)
