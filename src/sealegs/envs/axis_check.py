@@ -42,7 +42,7 @@ def check_axes(
     refused: Mapping[str, str],
     path_of: PathOf,
 ) -> AxisUse:
-    """Refuse a misspelt or useless axis and any bad value. `bound` are the names that get values."""
+    """Refuse a misspelt or useless axis and any bad value. `bound` names what gets values."""
     written = axis_names(regimes)
     for leaf in (leaf for leaf in written if "." in leaf and leaf in refused):
         index = next(at for at, x in enumerate(regimes) if leaf in axis_names([x]))
@@ -68,7 +68,7 @@ def check_axes(
 
 
 def check_starting_values(use: AxisUse, path_of: PathOf, *, in_order: bool) -> None:
-    """Refuse a regime that would inherit the last one's value. `in_order`: none comes round again."""
+    """Refuse a regime that would inherit the last one's value. `in_order`: they never cycle."""
     for name in (name for name, axis in use.driven.items() if axis.default is UNKNOWN):
         is_set = not in_order
         for index, regime in enumerate(use.regimes):

@@ -76,7 +76,7 @@ def _compiled_reach(env: CompiledEnv, names: Sequence[str]) -> dict[str, Reach]:
         return start.state, start.observation, dict(start.info)
 
     def step(values: list[Any], state: Any) -> Any:
-        action = jnp.zeros(env.action_space.shape or (), env.action_space.dtype)
+        action = jnp.asarray(np.zeros(env.action_space.shape or (), env.action_space.dtype))
         params = constants | dict(zip(names, values, strict=True))
         *results, info = env.step(state, action, params, env.draw(key))
         return results, dict(info)

@@ -95,7 +95,7 @@ class Binding:
         return mix(*ends, fraction)
 
     def apply(self, values: Mapping[str, Any]) -> None:
-        """Put the axes in force from the next step on. Those left out take their starting values."""
+        """Put the axes in force from the next step on. One left out takes its starting value."""
         if any(name not in self.defaults for name in values):
             values = self._own(values)
         before, self._given = self._given, values

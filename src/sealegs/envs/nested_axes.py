@@ -75,7 +75,7 @@ def read(holder: Any, keys: Sequence[str]) -> Any:
 
 
 def write(holder: Any, keys: Sequence[str], value: Any) -> Any:
-    """Set the value at a path, in place. Returns `holder`, or its replacement if it is immutable."""
+    """Set the value at a path, in place. Returns `holder`, or a copy if it is immutable."""
     key, *rest = keys
     if rest:
         child = read(holder, [key])

@@ -1,8 +1,7 @@
 """Playing the same random actions from the same seed under two sets of axis values."""
 
-import random
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import closing
 from copy import deepcopy
 from typing import Any
 
@@ -11,22 +10,13 @@ from gymnasium import spaces
 from gymnasium.utils.env_checker import data_equivalence
 
 from sealegs.envs.binding import Binding
-from sealegs.envs.masks import MASK_KEY, flat_mask, mask_source
+from sealegs.envs.global_rng import PrivateGlobalRNG
+from sealegs.envs.mask_sources import mask_source
+from sealegs.envs.masks import MASK_KEY, flat_mask
 
 _RUN_STEPS_PER_TRIAL_STEP = 200
 """There are at most three trials, which so take 1.5% of the run's steps."""
 _MAX_STEPS = 1000
-
-
-@contextmanager
-def global_generators_kept() -> Iterator[None]:
-    """Put back `random` and `np.random`, which an environment may seed or draw from."""
-    python, numpy = random.getstate(), np.random.get_state()
-    try:
-        yield
-    finally:
-        random.setstate(python)
-        np.random.set_state(numpy)
 
 
 def shows_effect(
@@ -45,7 +35,7 @@ def shows_effect(
 
 
 def _play(build: Callable[[], Binding], values: Mapping[str, Any], steps: int) -> list[Any]:
-    with global_generators_kept(), closing((binding := build()).env) as env:
+    with PrivateGlobalRNG(0).active(), closing((binding := build()).env) as env:
         space, source = deepcopy(env.action_space), mask_source(env)
         space.seed(0)
         binding.apply(values)

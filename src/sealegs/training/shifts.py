@@ -10,8 +10,9 @@ from sealegs.envs.axis_reach import Contrasts, Reach, Values, axis_reach
 from sealegs.envs.binding import Binding
 from sealegs.envs.compiled import CompiledEnv
 from sealegs.envs.equivalence import Equivalence, equivalence
+from sealegs.envs.global_rng import PrivateGlobalRNG
 from sealegs.envs.layers import Env
-from sealegs.envs.paired_trial import global_generators_kept, shows_effect
+from sealegs.envs.paired_trial import shows_effect
 from sealegs.envs.variants.axes import VARIANT
 from sealegs.envs.variants.compiled import CompiledVariants
 from sealegs.envs.variants.host import GymnasiumVariants
@@ -58,7 +59,7 @@ class Shifts:
         self._by_variant = _axes_by_variant(env, self.offered)
 
         self._contrasts = self._find_contrasts()
-        with global_generators_kept():
+        with PrivateGlobalRNG(0).active():
             reaches = axis_reach(source, self._contrasts, build and self._spare)
         self._unreached = [name for name, reach in reaches.items() if reach is Reach.NEVER]
         for name, reach in reaches.items():

@@ -82,7 +82,7 @@ class Stage:
         self._warn_if_no_shift()
 
     def try_axes(self) -> None:
-        """Run the paired trial on spare environments, once, if some axis seems to have no effect."""
+        """Run the paired trial on spare environments, once, if an axis seems to have no effect."""
         self.shifts.try_axes(self.task.total_steps)
 
     def adopt_caveats(self, summary: Mapping[str, Any]) -> None:

@@ -11,7 +11,8 @@ from sealegs.envs.axes import Anything
 from sealegs.envs.binding import Binding
 from sealegs.envs.history import restoring_method
 from sealegs.envs.layers import Env
-from sealegs.envs.masks import MASK_KEY, flat_mask, mask_source
+from sealegs.envs.mask_sources import mask_source
+from sealegs.envs.masks import MASK_KEY, flat_mask
 from sealegs.envs.nested_axes import prefixes
 from sealegs.envs.snapshots import restore_snapshot, take_snapshot
 from sealegs.envs.variants.axes import VARIANT, common_axes
