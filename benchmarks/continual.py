@@ -2,22 +2,20 @@
 
     python benchmarks/continual.py [STUDY...] [--seeds 10] [--arms NAME...]
 
-Every arm meets the same seeds. Intervals are 95% bootstrap intervals of a mean over seeds.
+Every arm meets the same seeds. Intervals are the 95% intervals of `aggregate`.
 """
 
 import argparse
 import itertools
 
 import numpy as np
-import polars as pl
 
 from sealegs.training.process import prepare_process
 
 prepare_process(device="cpu")
 
-from scipy.stats import bootstrap  # noqa: E402
-
 import sealegs  # noqa: E402
+from sealegs.analysis.statistics import estimate  # noqa: E402
 from sealegs.training.programs import ProgramCache  # noqa: E402
 
 PROGRAMS = ProgramCache()
@@ -49,18 +47,10 @@ def train(family, name, params, seed, regimes, segment_steps, segments, env=CART
     return sealegs.run(experiment | sections, programs=PROGRAMS)
 
 
-def returns(result):
-    """For each step, the return of its episode. The last episode is unfinished, and left out."""
-    steps = result.trace.select("episode", pl.col("reward").sum().over("episode"))
-    return steps.filter(pl.col("episode") < pl.max("episode"))["reward"].to_numpy()
-
-
 def summary(values, digits=0):
-    values = np.asarray(values, float)
-    low, high = values.min(), values.max()
-    if low < high and len(values) > 2:
-        low, high = bootstrap([values], np.mean, method="percentile", rng=0).confidence_interval
-    return f"{values.mean():.{digits}f} [{low:.{digits}f}, {high:.{digits}f}]"
+    found = estimate([np.asarray(values, float)])
+    interval = "" if found.low is None else f" [{found.low:.{digits}f}, {found.high:.{digits}f}]"
+    return f"{found.value:.{digits}f}{interval}"
 
 
 def reversal(seeds, arms):
@@ -68,7 +58,7 @@ def reversal(seeds, arms):
 
     def regrets(name, params, seeds):
         runs = (train(name, name, params, x, [{}, REVERSED], 20_480, 10) for x in seeds)
-        return np.array([BEST_RETURN - returns(run).mean() for run in runs])
+        return np.array([BEST_RETURN - run.scores["lifetime_reward"].item() for run in runs])
 
     candidates = [dict(zip(GRID, x, strict=True)) for x in itertools.product(*GRID.values())]
     found = {}

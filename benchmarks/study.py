@@ -11,6 +11,7 @@ import altair as alt
 import polars as pl
 
 import sealegs
+from sealegs.analysis.wording import interval
 
 TASKS = {"outbound": "Outbound", "inbound": "Inbound", "cartpole": "CartPole"}
 FAMILIES = {
@@ -58,8 +59,8 @@ def final(runs, figure):
 
 def cell(row):
     digits = 0 if row["ppo"] > 1 else 4
-    mean, low, high = (f"{row[key]:.{digits}f}" for key in ("mean", "low", "high"))
-    return f"{mean} [{low}, {high}], {row['mean'] / row['ppo']:.2f}x"
+    ends = interval(row["low"], row["high"], digits)
+    return f"{row['mean']:.{digits}f} {ends}, {row['mean'] / row['ppo']:.2f}x"
 
 
 def chart(rows):

@@ -91,7 +91,7 @@ def test_one_run_is_shown_in_every_format_with_its_protocol(sweep, sealegs_comma
 
 
 def test_a_cut_line_is_a_notice_and_damage_is_an_error(tmp_path, sealegs_command):
-    trace = write_learner(tmp_path, "ppo", 0, 20, steps=50) / "traces.jsonl"
+    trace = write_learner(tmp_path, "ppo", 0, 20, steps=50, status="stopped") / "traces.jsonl"
     lines = trace.read_bytes().splitlines(keepends=True)
     trace.write_bytes(b"".join(lines)[:-30])
     done = sealegs_command("aggregate", ".", "--format", "json")

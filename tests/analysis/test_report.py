@@ -37,7 +37,7 @@ def study(tmp_path_factory):
             curve = climb(200, 10 + 10 * index + seed)
             values = {name: np.tile(curve, 3) for name in REGIMES}
             trace = trace_of([(n, curve) for n in REGIMES], info=values, reward_components=values)
-            rest = {"updates": updates, "evaluations": evaluations, "labels_only": True}
+            rest = {"updates": updates, "evaluations": evaluations, "labels_only": index == 0}
             write_run(root, trace, family=family, seed=seed, **rest)
     return aggregate(root)
 
@@ -109,7 +109,7 @@ def test_every_figure_is_also_svg_and_pdf_and_says_labels_only(report):
     folder = report.with_name("study-figures")
     assert {path.stem for path in folder.iterdir()} == FIGURES
     for name in FIGURES:
-        assert "(labels only)" in "".join(
+        assert "(labels only for some families)" in "".join(
             ElementTree.parse(folder / f"{name}.svg").getroot().itertext()
         )
         assert (folder / f"{name}.pdf").read_bytes().startswith(b"%PDF")

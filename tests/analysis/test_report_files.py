@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+from commands import invoke
 from experiments import experiment, regime, train
 
 from sealegs.analysis.report_files import remove_report
@@ -26,9 +27,49 @@ def test_a_report_replaces_an_earlier_one_with_its_figures_and_nothing_else():
     assert not Path("report.html").exists()
 
 
+@pytest.mark.parametrize("name", ["lifetime.svg", "intervals.pdf"])
+def test_someone_elses_figure_is_neither_replaced_nor_removed(name):
+    result = train(experiment())
+    result.write_report("report.html")
+    (figure := Path("report-figures", name)).write_text("mine")
+    with pytest.raises(InputError, match=f"{name} exists and is not a figure"):
+        result.write_report("report.html")
+    remove_report(Path("report.html"))
+    assert figures() == {name}
+    assert figure.read_text() == "mine"
+
+
+def test_figures_are_replaced_after_their_page_was_deleted():
+    result = train(experiment())
+    result.write_report("report.html").unlink()
+    assert result.write_report("report.html").is_file()
+
+
+def test_figures_without_a_mark_are_known_by_their_page(monkeypatch):
+    result = train(experiment())
+    with monkeypatch.context() as patch:
+        patch.setattr("sealegs.analysis.report.FIGURE_MARKS", {".svg": b"", ".pdf": b""})
+        result.write_report("report.html")
+    result.write_report("report.html")
+    assert b"Sealegs" in Path("report-figures/lifetime.svg").read_bytes()
+
+
+def test_scores_replace_only_earlier_scores():
+    traced = {"info_keys": ["hoard"]}
+    train(experiment("worlds:Hoarder", trace=traced), "runs")
+    for _ in range(2):
+        invoke("aggregate", "runs", "--scores", "scores.csv")
+    annotated = Path("scores.csv").read_text().replace("\n", ",notes\n")
+    for text in ("day,price\n1,2\n", "run,family,task,seed\n", annotated):
+        (mine := Path("conditions.csv")).write_text(text)
+        with pytest.raises(InputError, match=r"conditions\.csv exists and is not a table"):
+            invoke("aggregate", "runs", "--scores", mine)
+        assert mine.read_text() == text
+
+
 def test_someone_elses_page_is_neither_replaced_nor_removed():
-    (page := Path("report.html")).write_text("<title>Quarterly figures</title>")
+    (page := Path("report.html")).write_text("<title>Sealegs report: my notes</title>")
     with pytest.raises(InputError, match="exists and is not a Sealegs report"):
         train(experiment()).write_report(page)
     remove_report(page)
-    assert page.read_text() == "<title>Quarterly figures</title>"
+    assert page.read_text() == "<title>Sealegs report: my notes</title>"

@@ -24,10 +24,10 @@ def episodic_trace(num_envs, steps=6000):
     return trace_of(segments, num_envs=num_envs, ended=ended, info={"cost": cost})
 
 
-def test_an_episode_that_spans_a_shift_counts_on_both_sides_by_its_steps():
+def test_an_episode_that_spans_a_shift_counts_where_it_ends():
     trace = trace_of([("a", [1] * 3), ("b", [1] * 6)], ended=[0, 1, 0, 0, 0, 1, 1, 0, 0])
     # Returns of 2, 4 and 1. The last two steps are in an episode that never ended.
-    assert by_regime(trace) == pytest.approx([(2 + 2 + 4) / 3, (4 + 4 + 4 + 1) / 4])
+    assert by_regime(trace) == [2, (4 + 1) / 2]
     assert by_regime(trace, signal="reward") == [1, 1]
 
 
@@ -44,7 +44,7 @@ def test_each_copy_has_episodes_of_its_own():
     episode = ("env_index", "episode")
     expected = (
         trace.with_columns(value=pl.col("reward").sum().over(episode))
-        .filter(pl.col("terminated").any().over(episode))
+        .filter("terminated")
         .group_by("regime_id", maintain_order=True)
         .agg(per_configuration_reward=pl.col("value").mean(), stability=pl.col("value").var())
     )
@@ -151,7 +151,7 @@ def test_another_tools_trace_may_skip_steps_and_hold_anything_else(tmp_path):
     ],
 )
 def test_a_row_that_cannot_be_scored_is_named(tmp_path, third, problem):
-    path = write_run(tmp_path, trace_of([("a", [1] * 5)])) / "traces.jsonl"
+    path = write_run(tmp_path, trace_of([("a", [1] * 5)]), status="stopped") / "traces.jsonl"
     lines = path.read_text().splitlines()
     lines[2:3] = [json.dumps(third)] if third else []
     path.write_text("\n".join(lines))

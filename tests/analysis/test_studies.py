@@ -7,6 +7,7 @@ import pytest
 from synthetic_runs import trace_of, write_learner, write_run
 
 from sealegs.analysis import aggregate
+from sealegs.analysis.statistics import estimate
 from sealegs.errors import InputError
 
 
@@ -150,7 +151,8 @@ def test_curves_and_updates_are_data_frames(tmp_path):
     for curves, shift in ((study.curves, 301), (study.aligned_curves, 0)):
         expected = np.where(curves["step"] < shift, 0.5, 10.5)
         assert curves["mean"].to_numpy() == pytest.approx(expected)
-        assert (curves["high"] - curves["low"]).to_numpy() == pytest.approx(1)
+        found = estimate([np.array([0.0, 1.0])])
+        assert (curves["high"] - curves["low"]).to_numpy() == pytest.approx(found.high - found.low)
 
 
 def test_with_many_shifts_a_curve_has_a_point_per_segment(tmp_path):

@@ -1,6 +1,5 @@
 """What a reader must know before trusting a comparison."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import combinations
@@ -27,9 +26,10 @@ def cautions(
         *_absent_runs(runs, digests, scoring),
         *_labels_only(digests),
         *_within_families(digests),
+        *_separate_worlds(digests),
         *_between_runs(digests),
         *_yardsticks(scores, scoring),
-        *_matrices(matrices),
+        *_matrices(digests, matrices, scoring),
     ]
     return list(dict.fromkeys(found))
 
@@ -38,7 +38,9 @@ def _absent_runs(runs: Sequence[Run], digests: Sequence[Digest], scoring: Scorin
     scored = {digest.run for digest in digests}
     for (status, used), own in grouped(runs, lambda run: (run.status, run in scored)).items():
         names = listed(run.name for run in own)
-        if status != "finished":
+        if damage := next((run.damage for run in own if run.damage), None):
+            yield f"{status.capitalize()} runs, left out: {names} ({damage})."
+        elif status != "finished":
             fate = "scored as far as they got" if used else "left out"
             yield f"{status.capitalize()} runs, {fate}: {names}."
         elif not used:
@@ -49,11 +51,15 @@ def _labels_only(digests: Sequence[Digest]) -> Iterator[str]:
     if families := [each.run.family for each in digests if each.run.labels_only]:
         yield (
             f"Labels only: the schedule changed nothing in the world of {listed(families)}, so "
-            "adaptation, recovery and forgetting there measure no real shift."
+            "there is no shift there, and no adaptation, recovery or forgetting."
         )
     partly = [each.run for each in digests if not each.run.labels_only]
     if axes := [axis for run in partly for axis in run.metadata.get("unread_axes") or ()]:
         yield f"Nothing read these axes of the schedule: {listed(axes)}."
+    if axes := [axis for run in partly for axis in run.metadata.get("inert_axes") or ()]:
+        yield f"These axes of the schedule had no effect: {listed(axes)}."
+    for group in (each for run in partly for each in run.metadata.get("equivalent_regimes") or ()):
+        yield f"These regimes are one world, with no shift among them: {listed(group)}."
 
 
 def _within_families(digests: Sequence[Digest]) -> Iterator[str]:
@@ -95,24 +101,27 @@ def _repeat_a_seed(runs: Sequence[Run]) -> bool:
     return len(set(seeds)) < len(seeds)
 
 
+def _separate_worlds(digests: Sequence[Digest]) -> Iterator[str]:
+    runs = [digest.run for digest in digests]
+    for (task, world), own in grouped(runs, lambda run: (run.task, run.world)).items():
+        where = "" if task is None else f" in task {task}"
+        for kind, names in (item for run in own for item in run.mismatches.items()):
+            yield (
+                f"Mismatched {kind}{where}: world {world} ({listed(run.family for run in own)}) "
+                f"differs from another in {listed(names)}. Runs of different worlds are not "
+                "pooled, and get no difference, regret or probability against each other."
+            )
+    for run in runs:
+        if run.inputs.mixed:
+            yield f"The world of {run.name} changed while it ran: {listed(run.inputs.mixed)}."
+
+
 def _between_runs(digests: Sequence[Digest]) -> Iterator[str]:
     for task, own in grouped(digests, lambda digest: digest.run.task).items():
         where = "" if task is None else f" in task {task}"
-        rewards = grouped(own, lambda digest: digest.run.metadata.get("reward_spec"))
-        sections = {_canonical(each.run.setting("reward")) for each in own if each.run.config}
-        if len(rewards) > 1 or len(sections) > 1:
-            kinds = "; ".join(
-                f"{name or 'the environment'} for {listed(each.run.family for each in users)}"
-                for name, users in rewards.items()
-            )
-            yield f"Mismatched rewards{where}: the runs were not scored alike ({kinds})."
-        if len(names := {each.run.setting("env", "id") for each in own} - {None}) > 1:
-            yield f"Mismatched environments{where}: {listed(sorted(map(str, names)))}."
-        elif unlike := differing_settings([each.run for each in own], "env", "kwargs"):
-            yield f"Mismatched environments{where}: the runs differ in {listed(unlike)}."
         if len(ends := {each.end_step for each in own}) > 1:
             yield f"Runs{where} differ in length, from {min(ends):,} to {max(ends):,} steps."
-    for (task, _), world in worlds(digests).items():
+    for (task, *_), world in worlds(digests).items():
         if not share_a_schedule(world):
             families = grouped(world, lambda digest: digest.run.family)
             odd = [name for name, own in families.items() if not share_a_schedule(own)] or [
@@ -147,7 +156,17 @@ def _yardsticks(scores: Sequence[RunScore], scoring: Scoring) -> Iterator[str]:
             yield "Episodes end in only some runs, so all are scored on the reward per step."
 
 
-def _matrices(matrices: Sequence[Matrix]) -> Iterator[str]:
+def _matrices(
+    digests: Sequence[Digest], matrices: Sequence[Matrix], scoring: Scoring
+) -> Iterator[str]:
+    scored = {matrix.digest.run for matrix in matrices}
+    runs = [each.run for each in digests if each.run not in scored]
+    lacking = [run.name for run in runs if run.setting("evaluation", "after_segments")]
+    if lacking and scoring.signal is not None:
+        yield (
+            f"The evaluations of {listed(lacking)} did not record {scoring.signal}, so they have "
+            "no frozen-policy figures."
+        )
     unscaled = [
         regime
         for matrix in matrices
@@ -159,7 +178,3 @@ def _matrices(matrices: Sequence[Matrix]) -> Iterator[str]:
             f"No family beat the untrained policy in {listed(unscaled)}, so the frozen-policy "
             "figures leave that out."
         )
-
-
-def _canonical(section: object) -> str:
-    return json.dumps(section, sort_keys=True, default=str)

@@ -76,7 +76,7 @@ def curve_panel(
 ) -> Any:
     """Each family's line over its interval, in front of the layers `under`."""
     layers = _curve_layers(colors, x_title, y_title, domain, ticks=size[0] // 80)
-    data = _data(curves.select("family", "step", "mean", "low", "high"))
+    data = _data(curves.select("family", "step", "mean", *_band_in_view()))
     front = [layer.properties(data=data) for layer in layers]
     return alt.layer(*under, *front).properties(width=size[0], height=size[1])
 
@@ -88,8 +88,9 @@ def curve_grid(
     panels = curves["panel"].unique(maintain_order=True)
     columns = min(columns, len(panels))
     marks = panels.to_frame().join(pl.DataFrame({"shift": shifts}, {"shift": float}), how="cross")
+    band = (end.over("panel") for end in _band_in_view())
     rows = pl.concat(
-        [curves.select("panel", "family", "step", "mean", "low", "high"), marks], how="diagonal"
+        [curves.select("panel", "family", "step", "mean", *band), marks], how="diagonal"
     )
     rules = (
         alt.Chart().mark_rule(color="black", opacity=0.18, strokeDash=[2, 3]).encode(x="shift:Q")
@@ -198,6 +199,13 @@ def heat_maps(cells: pl.DataFrame, *, cell_size: tuple[int, int], with_numbers: 
         .properties(width=width, height=height)
         .facet(_facet("panel"), columns=max(1, (FULL_WIDTH - 60) // (width + 20)))
     )
+
+
+def _band_in_view() -> list[pl.Expr]:
+    """`low` and `high`, kept near the lines, which the interval of two runs would flatten."""
+    lowest, highest = pl.col("mean").min(), pl.col("mean").max()
+    room = pl.when(highest > lowest).then((highest - lowest) / 2).otherwise(float("inf"))
+    return [pl.col(end).clip(lowest - room, highest + room) for end in ("low", "high")]
 
 
 def _curve_layers(

@@ -1,18 +1,17 @@
 """Curves over a family's runs, at a fixed number of points however long the runs are."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 import polars as pl
 
-from sealegs.analysis.digest import ALIGNED_BINS, Digest
-from sealegs.analysis.runs import Run
+from sealegs.analysis.digest import Digest
+from sealegs.analysis.return_curve import CURVE_POINTS, bin_edges, return_curve
 from sealegs.analysis.series import Floats, Series
 from sealegs.analysis.statistics import mean_band
 from sealegs.analysis.worlds import grouped, shared_segments
 
-LIFETIME_POINTS = 200
 UPDATE_POINTS = 60
 MAX_DRAWN_SHIFTS = 24
 """With more, the dips would hide the trend, so each point averages whole segments."""
@@ -28,29 +27,26 @@ _SCHEMA = {
     "high": pl.Float64,
 }
 
-Curve = tuple[tuple[str, str], Run, Series]
+Curve = tuple[tuple[str, str], Digest, Series]
 """A kind and a name, the run, and its series by step."""
 
 
 def lifetime_curves(digests: Sequence[Digest]) -> pl.DataFrame:
     """The signal, each reward term and each traced key, by step."""
-    curves = [(key, each.run, series) for each in digests for key, series in each.curves.items()]
-    shifts = {
-        task: [part.step for part in shared_segments(own)[1:]]
-        for task, own in grouped(digests, lambda digest: digest.run.task).items()
-    }
-    return _averaged(curves, LIFETIME_POINTS, shifts)
+    curves = [(key, each, series) for each in digests for key, series in each.curves.items()]
+    return _averaged(curves, _lifetime_edges, lambda each: [part.step for part in each.segments])
 
 
 def aligned_curves(digests: Sequence[Digest]) -> pl.DataFrame:
     """The signal by steps since a shift."""
-    curves = [(("signal", each.signal), each.run, each.aligned) for each in digests if each.aligned]
-    return _averaged(curves, sum(ALIGNED_BINS))
+    curves = [(("signal", each.signal), each, each.aligned) for each in digests if each.aligned]
+    return _averaged(curves, _longest_edges, lambda _: [0])
 
 
 def update_curves(digests: Sequence[Digest]) -> pl.DataFrame:
     """The learner's measures by step. A measure of one layer has that layer as its name."""
-    return _averaged((curve for digest in digests for curve in _updates(digest)), UPDATE_POINTS)
+    curves = (curve for digest in digests for curve in _updates(digest))
+    return _averaged(curves, _longest_edges, lambda _: [])
 
 
 def _updates(digest: Digest) -> Iterator[Curve]:
@@ -68,32 +64,43 @@ def _updates(digest: Digest) -> Iterator[Curve]:
         counts = np.bincount(bins[kept], minlength=UPDATE_POINTS).astype(float)
         sums = np.bincount(bins[kept], values[kept], minlength=UPDATE_POINTS).astype(float)
         measure, _, layer = column.name.partition("/")
-        yield (measure, layer), digest.run, Series.of_sums(edges, counts, sums)
+        yield (measure, layer), digest, Series.of_sums(edges, counts, sums)
 
 
 def _averaged(
-    curves: Iterable[Curve], points: int, shifts: Mapping[str | None, list[int]] | None = None
+    curves: Iterable[Curve],
+    edges_of: Callable[[Sequence[Curve]], Floats],
+    breaks_of: Callable[[Digest], Sequence[int]],
 ) -> pl.DataFrame:
+    """Each family's mean curve. No gap in a run's returns is bridged across one of its breaks."""
+
+    def heights(curve: Curve, edges: Floats) -> Floats:
+        key, digest, series = curve
+        if key != ("signal", "return"):
+            return series.binned(edges)
+        return return_curve(series, edges, np.union1d(series.edges[[0, -1]], breaks_of(digest)))
+
     frames = [pl.DataFrame(schema=_SCHEMA)]
-    for (key, task), panel in grouped(curves, lambda curve: (curve[0], curve[1].task)).items():
-        for family, own in grouped(panel, lambda curve: curve[1].family).items():
-            edges = _span([series for _, _, series in own], points, shifts[task] if shifts else [])
-            means, low, high = mean_band(np.array([series.binned(edges) for _, _, series in own]))
+    for (key, task), panel in grouped(curves, lambda curve: (curve[0], curve[1].run.task)).items():
+        for family, own in grouped(panel, lambda curve: curve[1].run.family).items():
+            edges = edges_of(own)
+            means, low, high = mean_band(np.array([heights(curve, edges) for curve in own]))
             values = (*key, task, family, (edges[1:] + edges[:-1]) / 2, means, low, high)
             columns = dict(zip(_SCHEMA, values, strict=True))
             frames.append(pl.DataFrame(columns, schema=_SCHEMA, nan_to_null=True))
     return pl.concat(frames).drop_nulls("mean")
 
 
-def _span(curves: Sequence[Series], points: int, shifts: Sequence[int]) -> Floats:
+def _longest_edges(curves: Sequence[Curve]) -> Floats:
+    return max((series.edges for _, _, series in curves), key=np.ptp)
+
+
+def _lifetime_edges(curves: Sequence[Curve]) -> Floats:
     """Bins that do not mix the end of one segment with the start of the next."""
-    begin, end = min(each.edges[0] for each in curves), max(each.edges[-1] for each in curves)
-    shifts = [shift for shift in shifts if begin < shift < end]
-    if len(shifts) > MAX_DRAWN_SHIFTS:
-        every = math.ceil(len(shifts) / points)
-        return np.array([begin, *shifts[every - 1 :: every], end])
-    edges = np.linspace(begin, end, points + 1)
-    for shift in shifts:
-        if 0 < (nearest := round((shift - begin) / (end - begin) * points)) < points:
-            edges[nearest] = shift
-    return edges
+    digests = [digest for _, digest, _ in curves]
+    begin, end = min(each.first_step for each in digests), max(each.end_step for each in digests)
+    shifts = [part.step for part in shared_segments(digests) if begin < part.step < end]
+    if len(shifts) <= MAX_DRAWN_SHIFTS:
+        return bin_edges([begin, *shifts, end])
+    every = math.ceil(len(shifts) / CURVE_POINTS)
+    return np.array([begin, *shifts[every - 1 :: every], end], float)

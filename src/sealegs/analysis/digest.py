@@ -10,6 +10,7 @@ import numpy as np
 from sealegs.analysis.lifetime import Lifetime, Segment, read_lifetime
 from sealegs.analysis.options import Scoring
 from sealegs.analysis.paper import RunningMeans, discounted_return
+from sealegs.analysis.return_curve import bin_edges, return_curve
 from sealegs.analysis.runs import Run
 from sealegs.analysis.series import Moments, Series
 from sealegs.analysis.sustained import Climb
@@ -28,6 +29,9 @@ class SegmentDigest:
     step: int
     steps: int
     moments: Moments
+    """Of the signal's values: one for each episode, or else one for each step."""
+    over_time: Moments
+    """Of the signal by step. For returns, the mean is the area under their curve, per step."""
     tail_mean: float | None
     settled: float | None
     zero_shot: float | None
@@ -54,6 +58,8 @@ class Digest:
     length: int
     segments: list[SegmentDigest]
     whole: Moments
+    over_time: Moments
+    """As in `SegmentDigest`."""
     undiscounted_reward: float
     cumulative_reward: float
     curves: Mapping[tuple[str, str], Series]
@@ -86,12 +92,20 @@ def digest(run: Run, scoring: Scoring) -> Digest | None:
     if scoring.protocol == "paper" and upper_bound is not None and signal.counts.any():
         running = RunningMeans(signal, upper_bound, scoring)
 
-    zero_shots = _zero_shots(name, signal, lifetime, [part.start for part in segments], scoring)
+    zero_shots = _zero_shots(name, signal, lifetime, segments, scoring)
+
+    limits = [limit for part in segments for limit in (part.start, part.stop)]
+    boundaries = np.unique([begin, *limits, lifetime.length]).astype(float)
+    edges, over_time = bin_edges(boundaries), signal
+    if name == "return":
+        heights = return_curve(signal, edges, boundaries)
+        widths = np.where(np.isfinite(heights), np.diff(edges), 0)
+        over_time = Series.of_sums(edges, widths, widths * np.nan_to_num(heights))
 
     first_step, end_step = lifetime.step_at(np.array([begin, lifetime.length]))
-    steps = np.linspace(first_step, end_step, CURVE_BINS + 1)
+    positions = np.unique(np.linspace(begin, lifetime.length, CURVE_BINS + 1).round())
     if len(segments) <= CURVE_BINS:
-        steps = np.union1d(steps, lifetime.step_at(np.array([part.start for part in segments])))
+        positions = np.union1d(positions, edges)
     plotted = {
         ("signal", name): signal,
         **{("component", key): series for key, series in lifetime.components.items()},
@@ -109,14 +123,15 @@ def digest(run: Run, scoring: Scoring) -> Digest | None:
         end_step=round(end_step),
         length=lifetime.length,
         segments=[
-            _segment(part, signal, zero_shot, lifetime, running, scoring)
+            _segment(part, signal, over_time, zero_shot, lifetime, running, scoring)
             for part, zero_shot in zip(segments, zero_shots, strict=True)
         ],
         whole=signal.moments(),
+        over_time=over_time.moments(),
         undiscounted_reward=float((reward.counts * reward.means).sum()),
         cumulative_reward=discounted_return(reward, scoring.gamma),
         curves={
-            key: Series.of_sums(steps, *series.sums(lifetime.position_at(steps)))
+            key: Series.of_sums(lifetime.step_at(positions), *series.sums(positions))
             for key, series in plotted.items()
         },
         aligned=_aligned(signal, segments, (end_step - first_step) / (lifetime.length - begin)),
@@ -148,19 +163,20 @@ def _ceiling(run: Run) -> float | None:
 
 
 def _zero_shots(
-    name: str, signal: Series, lifetime: Lifetime, shifts: list[int], scoring: Scoring
+    name: str, signal: Series, lifetime: Lifetime, segments: list[Segment], scoring: Scoring
 ) -> list[float | None]:
     if name != "return":
         window = scoring.zero_shot_window
-        return [signal.between(shift, shift + window).moments().mean for shift in shifts]
+        return [signal.between(x.start, x.start + window).moments().mean for x in segments]
     # The first steps are in an episode that earned most of its return before the shift.
-    returns = lifetime.first_returns(shifts)
+    returns = lifetime.first_returns(segments)
     return [value and -value for value in returns] if scoring.lower_is_better else returns
 
 
 def _segment(
     segment: Segment,
     signal: Series,
+    over_time: Series,
     zero_shot: float | None,
     lifetime: Lifetime,
     running: RunningMeans | None,
@@ -180,6 +196,7 @@ def _segment(
         step=round(step),
         steps=round(end_step - step),
         moments=own.moments(),
+        over_time=over_time.between(start, stop).moments(),
         tail_mean=tail_mean,
         settled=climb.settled if climb else tail_mean,
         zero_shot=zero_shot,
@@ -200,6 +217,7 @@ def _aligned(signal: Series, segments: list[Segment], steps_per_row: float) -> S
         return None
     earliest, shifts, latest = bounds.T[:, :, None]
     before, after = ALIGNED_BINS
-    offsets = np.arange(-before, after + 1) * (np.median(latest - shifts) / after)
+    width = np.median(latest - shifts) / after
+    offsets = np.unique((np.arange(-before, after + 1) * width).round())
     counts, sums = signal.sums(np.clip(shifts + offsets, earliest, latest))
     return Series.of_sums(offsets * steps_per_row, counts.sum(axis=0), sums.sum(axis=0))

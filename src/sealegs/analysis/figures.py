@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import altair as alt
@@ -10,7 +11,7 @@ import polars as pl
 
 from sealegs.analysis import charts, wording
 from sealegs.analysis.curves import MAX_DRAWN_SHIFTS, update_curves
-from sealegs.analysis.metrics import METRICS, SIX_METRICS
+from sealegs.analysis.metrics import SIX_METRICS
 from sealegs.analysis.worlds import grouped, share_a_schedule, shared_segments
 from sealegs.phrases import printable
 
@@ -19,7 +20,10 @@ if TYPE_CHECKING:
 
 _MAX_STAGES = 25
 _MAX_PROBED_REGIMES = 24
-_BAND_NOTE = "Lines are means over runs, and shading is their 95% bootstrap interval."
+_BAND_NOTE = (
+    "Lines are means over runs. Shading is their 95% interval, cut off at the panel's edge."
+)
+_RETURN_NOTE = "A run's point is the mean return of the episodes that end in its steps. "
 _BETTER = {+1: "higher is better", -1: "lower is better"}
 
 
@@ -50,6 +54,7 @@ class _Figures:
         self.tasks = grouped(study.digests, lambda digest: digest.run.task)
         signal = wording.signal_name(study)
         self.signal = signal if signal.startswith("info.") else _sentence(signal)
+        self._point_note = _RETURN_NOTE * (study.signal == "return")
 
     def all(self) -> Iterator[Figure]:
         yield from self._lifetime()
@@ -89,37 +94,44 @@ class _Figures:
         return panels[0] if len(self.tasks) == 1 else alt.vconcat(*panels)
 
     def _bands(self, task: str | None) -> pl.DataFrame:
-        """The segments that a task's runs share: unlabelled if only their steps agree."""
+        """The segments that a task's runs share: unlabelled if only their steps agree.
+
+        Neighbours with no shift between them are one band.
+        """
         digests = self.tasks[task]
         parts = shared_segments(digests)
-        parts = parts if len(parts) - 1 <= MAX_DRAWN_SHIFTS else []
         named = share_a_schedule(digests)
-        rows = [(p.step, p.step + p.steps, p.segment.label if named else None) for p in parts]
+        rows = []
+        for _, group in groupby(parts, lambda part: part.segment.origin):
+            own = list(group)
+            label = ", ".join(dict.fromkeys(part.segment.label for part in own))
+            rows.append((own[0].step, own[-1].step + own[-1].steps, label if named else None))
+        rows = rows if len(parts) - 1 <= MAX_DRAWN_SHIFTS else []
         return pl.DataFrame(rows, {"start": float, "stop": float, "label": str}, orient="row")
 
     def _lifetime(self) -> Iterator[Figure]:
         curves = self.study.curves.filter(pl.col("kind") == "signal")
         if len(curves):
             chart = self._panels(curves, "Step", aligned=False)
-            shifts = max(len(shared_segments(own)) for own in self.tasks.values()) - 1
-            caption = _BAND_NOTE
-            if shifts > MAX_DRAWN_SHIFTS:
-                caption += f" There are {shifts:,} shifts, so each point averages whole segments."
-            elif shifts > 0:
+            segments = max(len(shared_segments(own)) for own in self.tasks.values())
+            caption = self._point_note + _BAND_NOTE
+            if segments - 1 > MAX_DRAWN_SHIFTS:
+                caption += f" There are {segments:,} segments, so each point covers whole ones."
+            elif segments > 1:
                 caption += " Bands mark the regimes."
             yield self._figure("lifetime", "Curves", "Over the lifetime", caption, chart)
 
     def _aligned(self) -> Iterator[Figure]:
         if len(curves := self.study.aligned_curves):
             chart = self._panels(curves, "Steps since the shift", aligned=True)
-            caption = f"Each run is first averaged over its shifts. {_BAND_NOTE}"
+            caption = f"Each run's shifts are pooled. {self._point_note}{_BAND_NOTE}"
             yield self._figure("shifts", "Curves", "Around a shift", caption, chart)
 
     def _intervals(self) -> Iterator[Figure]:
         study, statistic = self.study, self.study.scoring.statistic
         parts = []
         for name in ("lifetime_reward", "regret", "zero_shot_reward", *SIX_METRICS):
-            metric = METRICS[name]
+            metric = study.metric(name)
             unit = " (steps)" if name in ("adaptation_speed", "recovery_time") else ""
             panel = pl.lit(f"{metric.title}{unit}, {_BETTER[metric.better]}").alias("panel")
             estimates = _estimates(study.metrics, name, statistic)
@@ -127,7 +139,7 @@ class _Figures:
             parts += [estimates.with_columns(panel), runs.with_columns(panel)]
         if len(rows := pl.concat(parts, how="diagonal")):
             caption = (
-                f"{wording.statistic_name(study)} over runs (line), its 95% bootstrap interval "
+                f"{wording.statistic_name(study)} over runs (line), its 95% interval "
                 f"(bar) and each run (dot). {wording.method(study)}"
             )
             title = f"Metrics under the {study.scoring.protocol} protocol"
@@ -164,7 +176,7 @@ class _Figures:
         caption = (
             "The policy is frozen after each segment and scored in every regime. 0 is the "
             "untrained score and 1 the best that a family reached. A column that darkens below "
-            "its own segment is being forgotten."
+            f"its own segment is being forgotten. {wording.method(self.study, frozen=True)}"
         )
         if len(stages) < cells["stage"].n_unique() or len(regimes) < cells["regime_id"].n_unique():
             caption += " Only some rows and columns are drawn, evenly spaced."
@@ -174,7 +186,7 @@ class _Figures:
         kinds = {"component": ("reward_terms", "Reward terms"), "info": ("info", "Traced values")}
         for kind, (name, title) in kinds.items():
             if len(curves := self.study.curves.filter(pl.col("kind") == kind)):
-                caption = f"The mean of each, per step. {_BAND_NOTE}"
+                caption = f"The mean of each, over the steps that report it. {_BAND_NOTE}"
                 chart = self._grid(curves, pl.col("name"), columns=3)
                 yield self._figure(name, "Reward terms and traced values", title, caption, chart)
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, Literal, get_args
@@ -11,7 +12,7 @@ from rich.console import Console
 
 from sealegs.analysis import markup, wording
 from sealegs.analysis.frames import summarize
-from sealegs.analysis.metrics import METRICS
+from sealegs.analysis.metrics import FROZEN_METRICS, METRICS
 from sealegs.analysis.run_tables import run_tables
 from sealegs.analysis.tables import Table
 from sealegs.errors import SettingError, suggest
@@ -21,6 +22,12 @@ if TYPE_CHECKING:
 
 Format = Literal["table", "json", "csv", "markdown", "latex"]
 
+_SCORES_HEADER = re.compile(
+    rb"run,family,task,seed,(world,)?status,steps,(%b)+"
+    % "|".join(f"{x}," for x in METRICS).encode()
+    + rb'(info\.[^,]*,|"info\.([^"]|"")*",)*shifts,never_adapted,never_recovered,'
+    rb"grants,labels_only,protocol,signal,reference,from_step(,lifetime_reward_is)?\n"
+)
 _TEXT_WIDTH = 120
 _FORMULA_START = r"^\s*[=+\-@]|^[\t\r]"
 
@@ -30,7 +37,7 @@ def render(study: "Study", format: Format) -> str:
     if format == "json":
         return _json(_study_document(study))
     if format == "csv":
-        return csv(_with_context(_all_estimates(study), study))
+        return csv(_all_estimates(study))
     return _tables(study.tables, study.cautions, format)
 
 
@@ -53,6 +60,11 @@ def render_run(study: "Study", format: Format) -> str:
 def scores_csv(study: "Study") -> str:
     """A row per run."""
     return csv(_with_context(study.scores, study))
+
+
+def is_scores_csv(content: bytes) -> bool:
+    """Whether a file's header is one that `scores_csv` writes, with no column of anyone else's."""
+    return _SCORES_HEADER.match(content) is not None
 
 
 def csv(frame: pl.DataFrame) -> str:
@@ -80,13 +92,17 @@ def _method(study: "Study") -> dict[str, Any]:
     return {
         "protocol": study.scoring.protocol,
         "signal": study.signal,
+        "lifetime_reward_is": wording.lifetime_name(study),
+        "frozen_signal": study.frozen_signal,
         "reference": wording.reference_name(study),
         "options": asdict(study.scoring),
     }
 
 
 def _study_document(study: "Study") -> dict[str, Any]:
-    by_regime = summarize(study.regimes, [METRICS["per_configuration_reward"]], None, "regime_id")
+    by_regime = summarize(
+        study.regimes, [METRICS["per_configuration_reward"]], study.scoring, "regime_id"
+    )
     families = []
     for family in study.families.iter_rows(named=True):
         own = pl.col("family") == family["family"]
@@ -107,14 +123,24 @@ def _all_estimates(study: "Study") -> pl.DataFrame:
     """The metrics, and under them the frozen policy's figures, which have a cycle."""
     estimates = study.metrics
     if not study.transfer.is_empty():
-        frozen = study.transfer.with_columns(metric="frozen_" + pl.col("metric"))
+        frozen = study.transfer.with_columns(
+            metric="frozen_" + pl.col("metric"),
+            title=pl.col("metric").replace({x.name: x.title for x in FROZEN_METRICS.values()}),
+        )
         estimates = pl.concat([estimates, frozen], how="diagonal_relaxed")
-    return estimates.with_columns(baseline=pl.lit(study.scoring.baseline)).join(
+    estimates = estimates.with_columns(
+        baseline=pl.lit(study.scoring.baseline), difference_of=pl.lit(study.scoring.statistic)
+    ).join(
         study.families.drop("runs", "grants", "labels_only"),
         on="family",
         how="full",
         coalesce=True,
         maintain_order="left_right",
+    )
+    is_frozen = pl.col("metric").str.starts_with("frozen_")
+    frozen_signal = pl.lit(wording.signal_name(study, frozen=True))
+    return _with_context(estimates, study).with_columns(
+        signal=pl.when(is_frozen).then(frozen_signal).otherwise("signal")
     )
 
 
@@ -126,6 +152,7 @@ def _with_context(frame: pl.DataFrame, study: "Study") -> pl.DataFrame:
         signal=pl.lit(wording.signal_name(study)),
         reference=pl.lit(wording.reference_name(study)),
         from_step=study.scoring.from_step,
+        lifetime_reward_is=pl.lit(wording.lifetime_name(study)),
     )
 
 

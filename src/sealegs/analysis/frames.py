@@ -1,7 +1,7 @@
 """Scores as data frames: a row per run, and from those a row per family."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import polars as pl
 
 from sealegs.analysis.frozen import Matrix
 from sealegs.analysis.metrics import METRICS, Metric
+from sealegs.analysis.options import Scoring
 from sealegs.analysis.runs import Run
 from sealegs.analysis.scores import RunScore
 from sealegs.analysis.statistics import (
@@ -19,13 +20,20 @@ from sealegs.analysis.statistics import (
 )
 from sealegs.analysis.worlds import grouped
 
-_IDENTITY = {"run": pl.String, "family": pl.String, "task": pl.String, "seed": pl.Int64}
+_IDENTITY = {
+    "run": pl.String,
+    "family": pl.String,
+    "task": pl.String,
+    "seed": pl.Int64,
+    "world": pl.Int64,
+}
 _ESTIMATES = ("mean", "iqm", "probability_of_improvement", "difference")
+UNSCORED_STATUSES = ("failed", "unfinished", "missing", "damaged")
 
 
 def _identity(run: Run) -> dict[str, Any]:
     """The columns that say whose a row is."""
-    return {"run": run.name, "family": run.family, "task": run.task, "seed": run.seed}
+    return dict(zip(_IDENTITY, (run.name, run.family, run.task, run.seed, run.world), strict=True))
 
 
 def per_run(rows: Iterable[tuple[Run, Mapping[str, Any]]]) -> pl.DataFrame:
@@ -109,8 +117,7 @@ def family_counts(runs: Sequence[Run], scores: pl.DataFrame) -> pl.DataFrame:
                 "family": family,
                 "runs": len(scored),
                 **{
-                    status: sum(run.status == status for run in own)
-                    for status in ("failed", "unfinished", "missing")
+                    status: sum(run.status == status for run in own) for status in UNSCORED_STATUSES
                 },
                 "tasks": scored["task"].n_unique(),
                 "grants": ", ".join(sorted({grant for run in own for grant in run.grants})),
@@ -125,10 +132,10 @@ def family_counts(runs: Sequence[Run], scores: pl.DataFrame) -> pl.DataFrame:
 
 
 def summarize(
-    scores: pl.DataFrame, metrics: Sequence[Metric], baseline: str | None, by: str | None = None
+    scores: pl.DataFrame, metrics: Sequence[Metric], scoring: Scoring, by: str | None = None
 ) -> pl.DataFrame:
     """A row of statistics per family and metric, and per value of the column `by`."""
-    rows = []
+    rows, baseline = [], scoring.baseline
     parts = scores.partition_by(by, as_dict=True) if by else {(): scores}
     for key, part in parts.items():
         families = part.partition_by("family", as_dict=True)
@@ -137,30 +144,45 @@ def summarize(
             for family, own in samples.items():
                 against = samples.get(baseline) if family != baseline else None
                 place = {"family": family, **({by: key[0]} if by else {}), "metric": metric.name}
-                rows.append(place | _statistics(own, against or {}, metric))
+                rows.append(place | _statistics(own, against or {}, metric, scoring))
     numbers = {name + end: pl.Float64 for name in _ESTIMATES for end in ("", "_low", "_high")}
     return pl.DataFrame(rows, schema_overrides=numbers | {"paired": pl.Boolean})
 
 
-def _by_task(runs: pl.DataFrame, metric: Metric) -> dict[str | None, Scores]:
-    rows = zip(runs["task"], runs["seed"], runs[metric.name], strict=True)
-    tasks = grouped((row for row in rows if row[2] is not None), lambda row: row[0])
-    return {task: [(seed, score) for _, seed, score in own] for task, own in tasks.items()}
+def without_comparison(summary: pl.DataFrame, metrics: Sequence[str]) -> pl.DataFrame:
+    """`summary` with nulls for the comparison with the baseline on `metrics`."""
+    columns = pl.col("^(probability_of_improvement|difference|paired).*$")
+    return summary.with_columns(pl.when(~pl.col("metric").is_in(metrics)).then(columns))
+
+
+def _by_task(runs: pl.DataFrame, metric: Metric) -> dict[Hashable, Scores]:
+    """Scores by task and world, so that runs of different worlds never meet."""
+    rows = runs.select("task", "world", "seed", metric.name).drop_nulls(metric.name).iter_rows()
+    tasks = grouped(rows, lambda row: row[:2])
+    return {task: [row[2:] for row in own] for task, own in tasks.items()}
 
 
 def _statistics(
-    own: Mapping[str | None, Scores], baseline: Mapping[str | None, Scores], metric: Metric
+    own: Mapping[Hashable, Scores],
+    baseline: Mapping[Hashable, Scores],
+    metric: Metric,
+    scoring: Scoring,
 ) -> dict[str, Any]:
     strata = [np.array([score for _, score in scores], float) for scores in own.values()]
-    comparison = compare(own, baseline)
+    comparison = compare(own, baseline, interquartile=scoring.statistic == "iqm")
     probability = comparison.probability if comparison and metric.better else Estimate()
     if metric.better < 0:
         ends = (probability.value, probability.high, probability.low)
         probability = Estimate(*(None if end is None else 1 - end for end in ends))
+
+    def level(*, interquartile: bool) -> Estimate:
+        found = estimate(strata, interquartile=interquartile)
+        return found if found.low is None else replace(found, low=max(found.low, metric.lowest))
+
     return {
         "runs": sum(map(len, strata)),
-        **estimate(strata).columns("mean"),
-        **estimate(strata, interquartile=True).columns("iqm"),
+        **level(interquartile=False).columns("mean"),
+        **level(interquartile=True).columns("iqm"),
         **probability.columns("probability_of_improvement"),
         **(comparison.difference if comparison else Estimate()).columns("difference"),
         "paired": comparison.paired if comparison else None,

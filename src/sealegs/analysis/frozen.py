@@ -42,6 +42,8 @@ class Matrix:
     """One run's matrix. A regime in which no family beat the untrained policy has no scale."""
 
     digest: Digest
+    signal: str
+    """What its scores are: `return`, `reward` or `info.KEY`."""
     stages: Sequence[Stage]
     scales: Mapping[str, Scale]
 
@@ -61,27 +63,38 @@ class Matrix:
         return [list(cycle.values()) for cycle in cycles]
 
     def area(self, index: int) -> float | None:
-        """The normalised mean of the training curve over the segment that ended in a stage."""
+        """The training curve's normalised area per step, in the segment that ended in a stage."""
         stage, begin = self.stages[index], self.stages[index - 1].step if index else 0
         scale = self.scales.get(stage.trained_on or "")
         if scale is None or begin < self.digest.first_step:
             return None
-        parts = [part.moments for part in self.digest.segments if begin <= part.step < stage.step]
+        parts = [part.over_time for part in self.digest.segments if begin <= part.step < stage.step]
         if not (count := sum(part.count for part in parts)):
             return None
         level = sum(part.count * (part.mean or 0) for part in parts) / count
         return scale(level)
 
 
-def read_matrices(digests: Sequence[Digest]) -> list[Matrix]:
-    """The matrix of each run that has one."""
+def read_matrices(digests: Sequence[Digest], scoring: Scoring) -> list[Matrix]:
+    """The matrix of each run whose evaluations recorded the signal.
+
+    If none was asked for, that is the return where all scored episodes, or else the reward.
+    """
+    rows = {digest.run: _matrix_rows(digest) for digest in digests}
+    signal = digests[0].signal
+    if scoring.signal is None:
+        evaluated = [digest for digest in digests if rows[digest.run]]
+        of_episodes = all(each.episodic and "return" in rows[each.run][0] for each in evaluated)
+        signal = "return" if of_episodes else "reward"
+    sign = -1 if scoring.lower_is_better else 1
+
     matrices = {}
     for world in worlds(digests).values():
-        stages = {digest.run: own for digest in world if (own := _stages(digest))}
+        stages = {x.run: own for x in world if (own := _stages(x.run, rows[x.run], signal, sign))}
         scales = _scales([(run.family, own) for run, own in stages.items()])
         for digest in world:
             if digest.run in stages:
-                matrices[digest.run] = Matrix(digest, stages[digest.run], scales)
+                matrices[digest.run] = Matrix(digest, signal, stages[digest.run], scales)
     return [matrices[digest.run] for digest in digests if digest.run in matrices]
 
 
@@ -107,23 +120,19 @@ def transfer(
             end = matrix.stages[cycle[-1]]
             if end.step <= scoring.from_step:
                 continue
-            areas = restarts[matrix.digest.run] if _curve_is_score(matrix, scoring) else {}
+            areas = restarts[matrix.digest.run] if matrix.signal == matrix.digest.signal else {}
             figures = {
                 "cycle": number,
                 "final_performance": mean(matrix.normalized(end, regime) for regime in latest),
-                "forgetting": mean(_gain(matrix, end, own, name) for name, own in latest.items()),
+                "forgetting": mean(_gain(matrix, end, own, name) for name, own in latest.items())
+                if len(latest) > 1
+                else None,
                 "zero_shot_transfer": mean(_zero_shot(matrix, index) for index in cycle),
                 "forward_transfer": mean(
                     _forward(matrix.area(index), areas.get(index)) for index in cycle
                 ),
             }
             yield matrix, figures
-
-
-def _curve_is_score(matrix: Matrix, scoring: Scoring) -> bool:
-    """Whether the signal is in the units of the frozen scores, as an area under it must be."""
-    units = "return" if matrix.digest.episodic else "reward"
-    return matrix.digest.signal == units and not scoring.lower_is_better
 
 
 def _gain(matrix: Matrix, base: Stage, stage: Stage, regime: str | None) -> float | None:
@@ -146,25 +155,49 @@ def _forward(area: float | None, restart_area: float | None) -> float | None:
     return (area - restart_area) / (1 - restart_area)
 
 
-def _stages(digest: Digest) -> list[Stage]:
-    """Empty unless the policy was scored both untrained and after a segment."""
-    rows = digest.run.evaluations()
+def _matrix_rows(digest: Digest) -> list[dict[str, Any]]:
+    """The evaluations at the start and after segments, each with a field for every signal."""
+    run, rows = digest.run, digest.run.evaluations()
     if rows.is_empty():
         return []
     if lacking := [name for name in _FIELDS if name not in rows.columns]:
-        raise InputError(f"{digest.run.place}: its evaluations have no field {lacking[0]!r}.")
-    rows = rows.filter(
-        pl.col("occasion").is_in(["start", "segment"]),
-        pl.col("score").cast(pl.Float64, strict=False).is_finite(),
+        raise InputError(f"{run.place}: its evaluations have no field {lacking[0]!r}.")
+    rows = rows.with_columns(pl.col("score").cast(pl.Float64, strict=False)).filter(
+        pl.col("occasion").is_in(["start", "segment"]), pl.col("score").is_finite()
     )
-    stages = [
-        Stage(step, trained_on, {row["regime_id"]: float(row["score"]) for row in scores})
-        for (step, trained_on), scores in grouped(
-            rows.sort("step", maintain_order=True).iter_rows(named=True),
-            lambda row: (row["step"], row["trained_on"] if row["occasion"] == "segment" else None),
-        ).items()
-    ]
-    return stages if len(stages) > 1 and stages[0].trained_on is None else []
+    # As the evaluator decides: by episodes if they restart, unless a number of steps was given.
+    restarts = run.setting("rollout", "auto_reset")
+    by_episodes = digest.episodic if restarts is None else restarts
+    by_episodes = by_episodes and run.setting("evaluation", "steps") is None
+
+    def with_signals(row: dict[str, Any]) -> dict[str, Any]:
+        row |= {f"info.{key}": value for key, value in (row.get("info") or {}).items()}
+        if not by_episodes or row.get("episodes") == 0:
+            return row | {"reward": row["score"]}
+        if row.get("episodes") and row.get("steps"):
+            row["reward"] = row["score"] * row["episodes"] / row["steps"]
+        return row | {"return": row["score"]}
+
+    return list(map(with_signals, rows.sort("step", maintain_order=True).iter_rows(named=True)))
+
+
+def _stages(run: Run, rows: Sequence[Mapping[str, Any]], signal: str, sign: int) -> list[Stage]:
+    """Empty unless the policy was scored both untrained and after a segment."""
+    stages: list[Stage] = []
+    for (step, label), own in grouped(
+        rows, lambda row: (row["step"], row["trained_on"] if row["occasion"] == "segment" else None)
+    ).items():
+        scores = {
+            run.canonical_regime(row["regime_id"]): sign * row[signal]
+            for row in own
+            if row.get(signal) is not None
+        }
+        trained_on = label and run.canonical_regime(label)
+        if stages and stages[-1].trained_on == trained_on:
+            stages.pop()  # Only the label changed, so the segment went on.
+        stages.append(Stage(step, trained_on, scores))
+    is_whole = len(stages) > 1 and stages[0].trained_on is None and stages[0].scores
+    return stages if is_whole else []
 
 
 def _scales(runs: Sequence[tuple[str, Sequence[Stage]]]) -> dict[str, Scale]:

@@ -43,11 +43,11 @@ class Segment:
 
     label: str
     origin: str
-    """The label that it is an alias of, or else its own."""
+    """One label for all the regimes that are the same world as it: aliases, and equivalents."""
     start: int
     stop: int
     shifted_from: str | None
-    """The label before it, if it starts with a shift."""
+    """The label before it, if the world changed with the label."""
     encounter: int
     """How many segments had this label before."""
 
@@ -74,18 +74,19 @@ class Lifetime:
         return bool((self.episodes.ends < self.length - self.num_envs).any())
 
     def returns(self) -> Series:
-        """The return of each step's episode."""
-        return Series.of_episodes(self.episodes, self.length, self.num_envs)
+        """The return of each episode, at its last step."""
+        return Series.of_episodes(self.episodes, self.length)
 
-    def first_returns(self, positions: Sequence[int]) -> list[float | None]:
-        """For each position, the mean return of the next episode that each copy begins."""
+    def first_returns(self, segments: Sequence[Segment]) -> list[float | None]:
+        """For each segment, the mean return of the first episode that each copy begins in it."""
         episodes, copies = self.episodes, self.num_envs
         begins = episodes.ends - (episodes.lengths - 1) * copies
-        sums, counts = np.zeros((2, len(positions)))
+        starts, stops = np.array([(part.start, part.stop) for part in segments]).T
+        sums, counts = np.zeros((2, len(segments)))
         for copy in np.unique(begins % copies):
             own = np.flatnonzero(begins % copies == copy)
-            following = np.searchsorted(begins[own], positions)
-            found = following < len(own)
+            following = np.searchsorted(begins[own], starts)
+            found = following < np.searchsorted(begins[own], stops)
             sums[found] += episodes.returns[own[following[found]]]
             counts += found
         return [float(total / n) if n else None for total, n in zip(sums, counts, strict=True)]
@@ -223,16 +224,16 @@ def _fields(rows: pl.DataFrame, name: str) -> dict[str, Floats]:
 
 def _segments(run: Run, first_rows: pl.DataFrame, edges: Positions) -> list[Segment]:
     """Steps without a label belong to no segment, and there is no shift into or out of them."""
-    segments, previous = [], None
+    segments: list[Segment] = []
     encounters: dict[str, int] = {}
     labels = first_rows.select("regime_id", "regime_origin").iter_rows()
     for (label, origin), start, stop in zip(labels, edges[:-1], edges[1:], strict=True):
         if label is not None:
             encounter = encounters[label] = encounters.get(label, -1) + 1
-            segments.append(
-                Segment(label, origin or label, int(start), int(stop), previous, encounter)
-            )
-        previous = label
+            world = run.canonical_regime(origin or label)
+            before = segments[-1] if segments and segments[-1].stop == start else None
+            previous = before.label if before and before.origin != world else None
+            segments.append(Segment(label, world, int(start), int(stop), previous, encounter))
     if not segments:
         _refuse(run, 0, "regime_id is null on every row. Give a run of one regime any label")
     return segments

@@ -1,7 +1,8 @@
 """The metrics that families are compared on."""
 
+import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sealegs.analysis.digest import Digest
 
@@ -16,6 +17,8 @@ class Metric:
     """+1 if higher is better, -1 if lower is, and 0 if nothing says."""
     from_sums: bool = False
     """Whether sums over windows give it exactly."""
+    lowest: float = -math.inf
+    """The least that it can be, at which an interval ends."""
 
     def resolution(self, digests: Iterable[Digest]) -> int:
         """The steps that the traces cannot tell apart for this metric. 1 means that it is exact."""
@@ -32,12 +35,13 @@ METRICS = {
     metric.name: metric
     for metric in (
         Metric("lifetime_reward", "Lifetime reward", +1, from_sums=True),
+        Metric("mean_episode_return", "Mean episode return", +1),
         Metric("regret", "Regret", -1),
         Metric("per_configuration_reward", "Per-config. reward", +1, from_sums=True),
-        Metric("adaptation_speed", "Adaptation", -1),
-        Metric("recovery_time", "Recovery", -1),
+        Metric("adaptation_speed", "Adaptation", -1, lowest=0),
+        Metric("recovery_time", "Recovery", -1, lowest=0),
         Metric("forgetting", "Forgetting", -1, from_sums=True),
-        Metric("stability", "Stability", -1, from_sums=True),
+        Metric("stability", "Stability", -1, from_sums=True, lowest=0),
         Metric("performance_gap", "Performance gap", -1),
         Metric("zero_shot_reward", "Zero-shot reward", +1),
         Metric("undiscounted_reward", "Sum of rewards", +1, from_sums=True),
@@ -54,6 +58,26 @@ SIX_METRICS = (
     "performance_gap",
 )
 
+WHOLE_LIFE = (
+    "lifetime_reward",
+    "mean_episode_return",
+    "regret",
+    "undiscounted_reward",
+    "cumulative_reward",
+)
+
+_RETURN_TITLES = {
+    "lifetime_reward": "Area under return curve",
+    "regret": "Regret (area)",
+    "per_configuration_reward": "Per-config. return",
+    "zero_shot_reward": "Zero-shot return",
+}
+_INFO_TITLES = {
+    "lifetime_reward": "Lifetime mean",
+    "per_configuration_reward": "Per-config. mean",
+    "zero_shot_reward": "Zero-shot mean",
+}
+
 FROZEN_METRICS = {
     metric.name: metric
     for metric in (
@@ -65,6 +89,9 @@ FROZEN_METRICS = {
 }
 
 
-def metric_named(name: str) -> Metric:
-    """A metric of `METRICS`, or the mean of a traced key, which is named `info.KEY`."""
-    return METRICS.get(name) or Metric(name, name.removeprefix("info."), 0, from_sums=True)
+def metric_named(name: str, signal: str) -> Metric:
+    """A metric of `METRICS`, titled for `signal`, or the mean of the traced key `info.KEY`."""
+    if name not in METRICS:
+        return Metric(name, name.removeprefix("info."), 0, from_sums=True)
+    titles = {"reward": {}, "return": _RETURN_TITLES}.get(signal, _INFO_TITLES)
+    return replace(METRICS[name], title=titles.get(name, METRICS[name].title))

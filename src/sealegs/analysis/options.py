@@ -34,7 +34,7 @@ class Scoring:
     zero_shot_window: int = 10
     """The steps after a shift that the zero-shot reward covers."""
     gamma: float = 0.99
-    """The discount of the discounted return."""
+    """The discount of the discounted sum of rewards."""
     reference: str | None = None
     """The family whose settled level is the reference. By default the best in each segment."""
     baseline: str | None = None
@@ -43,7 +43,7 @@ class Scoring:
     """The family that restarts at every shift, which forward transfer is measured against.
     By default the first that has the `reset` method and was granted the boundaries."""
     statistic: Literal["mean", "iqm"] = "mean"
-    """What tables and interval plots show. Data frames, JSON and CSV hold both."""
+    """What tables and interval plots show, and what the difference from the baseline is of."""
     include_unfinished: bool = False
     """Also score the runs that stopped early or failed, as far as they got."""
 

@@ -13,7 +13,7 @@ from sealegs.analysis import formats, markup, wording
 from sealegs.analysis.figures import Figure, study_figures
 from sealegs.analysis.markup import html_text
 from sealegs.analysis.output import check_suffix, write_file
-from sealegs.analysis.report_files import TITLE, figure_folder, make_room
+from sealegs.analysis.report_files import FIGURE_MARKS, TITLE, figure_folder, make_room
 from sealegs.analysis.worlds import grouped
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def write_report(study: "Study", path: Path) -> Path:
         ),
     )
 
-    make_room(path)
+    make_room(path, (name + suffix for name, files in drawings.items() for suffix in files))
     for name, files in drawings.items():
         for suffix, content in files.items():
             write_file(figure_folder(path) / f"{name}{suffix}", content)
@@ -61,7 +61,8 @@ def write_report(study: "Study", path: Path) -> Path:
 
 def _draw(figure: Figure) -> dict[str, bytes]:
     svg = vl_convert.vegalite_to_svg(figure.chart.to_dict(validate=False), allowed_base_urls=[])
-    return {".svg": svg.encode(), ".pdf": vl_convert.svg_to_pdf(svg)}
+    files = {".svg": svg.encode(), ".pdf": vl_convert.svg_to_pdf(svg)}
+    return {suffix: content + FIGURE_MARKS[suffix] for suffix, content in files.items()}
 
 
 def _figure(figure: Figure, files: dict[str, bytes]) -> str:

@@ -1,13 +1,18 @@
-"""A report on disk: its page, the folder of its figures, and telling it from other files."""
+"""A report on disk: its page, the folder of its figures, and telling them from other files."""
 
+import base64
 import re
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from sealegs.errors import InputError
+from sealegs.analysis.output import check_replaceable, read_existing
 
 TITLE = "Sealegs report"
 """How every report's title begins."""
+FIGURE_MARKS = {".svg": b"\n<!-- Drawn by Sealegs -->\n", ".pdf": b"\n% Drawn by Sealegs\n"}
+"""The comment that ends each figure's file, by which it is known without its page."""
 
 
 def figure_folder(report: Path) -> Path:
@@ -15,37 +20,40 @@ def figure_folder(report: Path) -> Path:
     return report.with_name(f"{report.stem}-figures")
 
 
-def make_room(path: Path) -> None:
-    """Refuse to replace a page that is not a report, and remove an earlier report's figures."""
-    page = _read(path)
-    if page and not _is_report(page):
-        raise InputError(f"{path} exists and is not a {TITLE}. Move it, or name another file.")
+def make_room(path: Path, figure_files: Iterable[str]) -> None:
+    """Refuse to replace a page or a figure that is not ours, and remove earlier figures."""
+    check_replaceable(path, TITLE, _is_report)
+    page = read_existing(path)
+    for name in figure_files:
+        check_replaceable(
+            figure_folder(path) / name, f"figure of a {TITLE}", partial(_is_figure, page)
+        )
     _remove_figures(path, page)
 
 
 def remove_report(path: Path) -> None:
     """Remove a report and its figures. Any other file stays."""
-    if _is_report(page := _read(path)):
+    if _is_report(page := read_existing(path)):
         _remove_figures(path, page)
         with suppress(OSError):
             path.unlink()
 
 
-def _read(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+def _is_report(page: bytes) -> bool:
+    return f"<title>{TITLE}".encode() in page and b'download="scores.csv" href="data:' in page
 
 
-def _is_report(page: str) -> bool:
-    return f"<title>{TITLE}" in page
+def _is_figure(page: bytes, content: bytes) -> bool:
+    """Whether a file has the mark, or is one that the page links to byte for byte."""
+    link = b';base64,%b"' % base64.b64encode(content)
+    return content.endswith(tuple(FIGURE_MARKS.values())) or link in page
 
 
-def _remove_figures(path: Path, page: str) -> None:
+def _remove_figures(path: Path, page: bytes) -> None:
     folder = figure_folder(path)
     with suppress(OSError):  # the folder is absent, or holds something else too
-        for name in re.findall(r'<figure id="(\w+)">', page):
-            for suffix in (".svg", ".pdf"):
-                (folder / f"{name}{suffix}").unlink(missing_ok=True)
+        for name in re.findall(rb'<figure id="(\w+)">', page):
+            for suffix in FIGURE_MARKS:
+                if _is_figure(page, read_existing(file := folder / f"{name.decode()}{suffix}")):
+                    file.unlink()
         folder.rmdir()

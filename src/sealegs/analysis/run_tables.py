@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from sealegs.analysis import wording
-from sealegs.analysis.metrics import METRICS, metric_named
+from sealegs.analysis.metrics import WHOLE_LIFE
 from sealegs.analysis.tables import Cell, Column, Row, Table, estimates_column, resolution_note
 
 if TYPE_CHECKING:
@@ -49,14 +49,14 @@ def run_tables(study: "Study") -> list[Table]:
         "Over the whole life",
         Column("Run", [Cell(digest.run.name)], is_label=True),
         [result.totals()],
-        ["lifetime_reward", "regret", "undiscounted_reward", "cumulative_reward"],
-        reference,
+        [name for name in WHOLE_LIFE if name in study.scores.columns],
+        f"{wording.lifetime_sentence(study)} {reference}",
     )
     return [regimes, shifts, life] if result.shifts else [regimes, life]
 
 
 def _column(study: "Study", rows: list[Row], name: str) -> Column:
-    metric = metric_named(name)
+    metric = study.metric(name)
     column = estimates_column(metric.title, rows, name, metric, metric.resolution(study.digests))
     if name not in _CENSORED:
         return column
@@ -64,4 +64,4 @@ def _column(study: "Study", rows: list[Row], name: str) -> Column:
         Cell(f"never (> {row['horizon']:,})") if row[_CENSORED[name]] else cell
         for cell, row in zip(column.cells, rows, strict=True)
     ]
-    return Column(METRICS[name].title, cells, column.better, column.approximate)
+    return Column(metric.title, cells, column.better, column.approximate)

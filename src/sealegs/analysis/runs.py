@@ -4,21 +4,27 @@ import logging
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from sealegs.config.credentials import resolved_for_comparison
 from sealegs.errors import InputError
+from sealegs.records.inputs import World
+from sealegs.records.integrity import find_damage
 from sealegs.records.layout import FORMAT_VERSION, SWEEP_NAME, TRACE_NAMES, RunPaths
-from sealegs.records.reading import read_first_row, read_json, read_rows
+from sealegs.records.reading import read_columns, read_first_row, read_json, read_rows
 
 _log = logging.getLogger(__name__)
 _CELL_NAME = re.compile(r"(?P<family>.+)[-_]seed(?P<seed>[0-9]+)")
 _TRACE_SUFFIXES = (".jsonl", ".jsonl.gz", ".ndjson")
 _NOT_TRACES = ("updates.jsonl", "evaluations.jsonl")
+_FOUND_WHILE_RUNNING = ("labels_only", "inert_axes", "equivalent_regimes")
+"""Fields of the trace's header on which the summary has the last word."""
 _STATUSES = {"finished": "finished", "failed": "failed"}
 
 
@@ -49,12 +55,20 @@ class Run:
     task: str | None
     seed: int | None
     status: str
-    """`finished`, `unfinished`, `failed` or `missing`."""
+    """`finished`, `unfinished`, `failed`, `damaged` or `missing`."""
     source: RunPaths | MemoryRun
     first_row: Mapping[str, Any] | None
-    """None if the run has no step yet."""
+    """None if the run has no step yet, or is damaged."""
     metadata: Mapping[str, Any]
     config: Mapping[str, Any]
+    inputs: World
+    """The environment's and the reward's modules, and the files that they read."""
+    world: int = 1
+    """Which of its task's worlds it ran in. Only runs of one world are compared or pooled."""
+    mismatches: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By kind, what kept it out of another world of its task."""
+    damage: str | None = None
+    """What is wrong with the files of a finished run."""
 
     @property
     def place(self) -> str:
@@ -64,6 +78,23 @@ class Run:
     @property
     def labels_only(self) -> bool:
         return bool(self.metadata.get("labels_only"))
+
+    @property
+    def schedule(self) -> Any:
+        """The schedule in its configuration. As in a run, an environment's own wins."""
+        setting = self.setting
+        return setting("env", "kwargs", "schedule") or setting("regime", "params", "schedule")
+
+    def canonical_regime(self, origin: str) -> str:
+        """One label for all the regimes that are the same world as `origin`."""
+        if self.labels_only and self.first_row:
+            return str(self.first_row.get("regime_origin") or self.first_row.get("regime_id"))
+        return self._equivalents.get(origin, origin)
+
+    @cached_property
+    def _equivalents(self) -> dict[str, str]:
+        groups = self.metadata.get("equivalent_regimes") or ()
+        return {origin: group[0] for group in groups for origin in group}
 
     @property
     def grants(self) -> list[str]:
@@ -170,17 +201,24 @@ def _cells(path: Path) -> list[Mapping[str, Any]]:
 
 
 def _on_disk(paths: RunPaths, cell: Mapping[str, Any]) -> Run:
-    first_row = read_first_row(paths.trace) if paths.trace.is_file() else None
     summary, config = _summary(paths), read_json(paths.config)
-    if summary:
+    damage = find_damage(paths, summary)
+    first_row = read_first_row(paths.trace) if paths.trace.is_file() and not damage else None
+    status: str
+    if damage:
+        status = damage.state
+    elif summary:
         status = _STATUSES.get(summary["status"], "unfinished")
     elif first_row is None:
         status = "unfinished" if paths.trace.is_file() else "missing"
+    elif _falls_short(paths, config):
+        status = "unfinished"
     else:
         status = "finished"  # Another tool's trace, or a trace that was copied alone.
 
     planned = {key: cell.get(key) for key in ("name", "task", "seed")}
     metadata = planned | {"algorithm_id": cell.get("family")} | _header(first_row, config)
+    metadata |= {key: summary[key] for key in _FOUND_WHILE_RUNNING if key in summary}
     if isinstance(version := metadata.get("format_version"), int) and version > FORMAT_VERSION:
         raise InputError(
             f"{paths.trace}: has format version {version}, and this Sealegs reads up to "
@@ -188,7 +226,16 @@ def _on_disk(paths: RunPaths, cell: Mapping[str, Any]) -> Run:
         )
     named_by_folder = paths.trace.name in TRACE_NAMES
     name = paths.directory.resolve().name if named_by_folder else paths.trace.stem
-    return _describe(paths, name.removesuffix(".jsonl"), status, first_row, metadata, config)
+    run = _describe(paths, name.removesuffix(".jsonl"), status, first_row, metadata, config)
+    return replace(run, inputs=World.of(summary, config), damage=damage.reason if damage else None)
+
+
+def _falls_short(paths: RunPaths, config: Mapping[str, Any]) -> bool:
+    """Whether a trace that has lost its summary holds fewer steps than its configuration asks."""
+    rollout = config.get("rollout")
+    if not isinstance(rollout, Mapping) or not isinstance(total := rollout.get("total_steps"), int):
+        return False
+    return read_columns(paths.trace, {"steps": pl.Int64()})["steps"].fill_null(1).sum() < total
 
 
 def _in_memory(run: MemoryRun) -> Run:
@@ -235,5 +282,6 @@ def _describe(
         source=source,
         first_row=first_row,
         metadata=metadata,
-        config=config,
+        config=resolved_for_comparison(config),
+        inputs=World.of(metadata, config),
     )

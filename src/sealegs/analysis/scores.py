@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from sealegs.analysis.digest import Digest, SegmentDigest
+from sealegs.analysis.metrics import WHOLE_LIFE
 from sealegs.analysis.options import Scoring
 from sealegs.analysis.reference import Reference, references, segment_key
 from sealegs.analysis.series import Moments
@@ -64,9 +65,10 @@ class RunScore:
         regimes, shifts = self.regimes.values(), self.shifts
         # A regime and its aliases share one figure for forgetting, which must count once.
         origins = {part.segment.origin: part.segment.label for part in self.digest.segments}
-        info = self.digest.segments[0].info
+        info, of_returns = self.digest.segments[0].info, self.digest.signal == "return"
         return {
-            "lifetime_reward": self.digest.whole.mean,
+            "lifetime_reward": self.digest.over_time.mean,
+            **({"mean_episode_return": self.digest.whole.mean} if of_returns else {}),
             "regret": self.regret,
             "per_configuration_reward": mean(r.per_configuration_reward for r in regimes),
             "adaptation_speed": mean(
@@ -92,10 +94,10 @@ class RunScore:
             per_segment = regime.pop("stability_per_segment")
             regime["stability"] = {"per_segment": per_segment, "pooled": regime["stability"]}
         shifts = [asdict(shift) for shift in self.shifts]
-        whole_life = ("lifetime_reward", "regret", "undiscounted_reward", "cumulative_reward")
+
         return {
             "upper_bound": self.digest.upper_bound,
-            **{name: totals[name] for name in whole_life},
+            **{name: totals[name] for name in WHOLE_LIFE if name in totals},
             "per_regime": per_regime,
             "shifts": [{"from": shift.pop("previous"), **shift} for shift in shifts],
         }
@@ -209,9 +211,9 @@ def _forgetting(parts: Sequence[SegmentDigest]) -> dict[str, float | None]:
 
 def _regret(digest: Digest, levels: References) -> float | None:
     return Moments.pooled(
-        Moments(part.moments.count, levels[segment_key(part)].level - part.moments.mean, 0)
+        Moments(part.over_time.count, levels[segment_key(part)].level - part.over_time.mean, 0)
         for part in digest.segments
-        if part.moments.mean is not None and segment_key(part) in levels
+        if part.over_time.mean is not None and segment_key(part) in levels
     ).mean
 
 

@@ -73,24 +73,13 @@ class Series:
         return cls(edges.astype(float), counts.astype(float), means, spreads)
 
     @classmethod
-    def of_episodes(cls, episodes: Episodes, steps: int, num_envs: int) -> Self:
-        """Each step has the return of its episode, or no value if that episode never ended."""
-        stops = episodes.ends // num_envs + 1
-        starts = stops - episodes.lengths
-        ticks = np.unique(np.concatenate([[0, steps // num_envs], starts, stops]))
-        copies, means, spreads = np.zeros((3, len(ticks) - 1))
-        copy_of = episodes.ends % num_envs
-        for copy in np.unique(copy_of):
-            own = np.flatnonzero(copy_of == copy)
-            at = own[np.minimum(np.searchsorted(stops[own], ticks[:-1], "right"), len(own) - 1)]
-            inside = (starts[at] <= ticks[:-1]) & (ticks[:-1] < stops[at])
-            # Welford's update, one copy at a time.
-            distance = np.where(inside, episodes.returns[at] - means, 0)
-            copies += inside
-            means += distance / np.maximum(copies, 1)
-            spreads += distance * (episodes.returns[at] - means)
-        widths = np.diff(ticks)
-        return cls(ticks * float(num_envs), copies * widths, means, spreads * widths)
+    def of_episodes(cls, episodes: Episodes, steps: int) -> Self:
+        """The last step of each episode has its return, and no other step has a value."""
+        edges = np.unique(np.concatenate([[0, steps], episodes.ends, episodes.ends + 1]))
+        counts, returns = np.zeros((2, len(edges) - 1))
+        last_steps = np.searchsorted(edges, episodes.ends)
+        counts[last_steps], returns[last_steps] = 1, episodes.returns
+        return cls.of_sums(edges, counts, returns)
 
     def negated(self) -> Self:
         return type(self)(self.edges, self.counts, -self.means, self.spreads)

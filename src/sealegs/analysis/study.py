@@ -11,10 +11,11 @@ import polars as pl
 
 from sealegs.analysis import curves, formats, frames, frozen, markup
 from sealegs.analysis.cautions import cautions
+from sealegs.analysis.comparability import reward_of, separate_worlds
 from sealegs.analysis.digest import Digest, digest
-from sealegs.analysis.metrics import FROZEN_METRICS, METRICS, metric_named
+from sealegs.analysis.metrics import FROZEN_METRICS, METRICS, Metric, metric_named
 from sealegs.analysis.options import Scoring
-from sealegs.analysis.output import check_suffix, write_file
+from sealegs.analysis.output import check_replaceable, check_suffix, write_file
 from sealegs.analysis.runs import MemoryRun, Run, Source, find_runs
 from sealegs.analysis.scores import RunScore, score_runs
 from sealegs.analysis.tables import Table, study_tables
@@ -41,11 +42,14 @@ def aggregate(sources: Source | Iterable[Source], *more: Source, **options: Any)
 
 def score_study(runs: Sequence[Run], scoring: Scoring, ready: Mapping[Path, Digest]) -> "Study":
     """Score `runs`. The traces in `ready` were digested under `scoring`, and are not read again."""
-    _check_families(scoring, {run.family for run in runs}, "is not a family")
-
     digests = _read(runs, scoring, ready)
     if len({each.signal for each in digests}) > 1:
         digests = _read(runs, replace(scoring, signal="reward"), {})
+    by_reward = not digests[0].signal.startswith("info.")
+    placed = separate_worlds([each.run for each in digests], by_reward=by_reward)
+    runs = [placed.get(run, run) for run in runs]
+    digests = [replace(each, run=placed[each.run]) for each in digests]
+    _check_families(scoring, {run.family for run in runs}, "is not a family")
     _check_families(scoring, {each.run.family for each in digests}, "has no run to score")
     restarting = next((each.run.family for each in digests if each.run.restarts), None)
     scoring = replace(
@@ -59,6 +63,8 @@ def score_study(runs: Sequence[Run], scoring: Scoring, ready: Mapping[Path, Dige
 def _read(runs: Sequence[Run], scoring: Scoring, ready: Mapping[Path, Digest]) -> list[Digest]:
     started = [run for run in runs if run.first_row is not None]
     if not started:
+        if damage := next((run.damage for run in runs if run.damage), None):
+            raise InputError(f"No run can be scored: {damage}.")
         statuses = listed(f"{run.name} ({run.status})" for run in runs)
         raise InputError(f"No run has recorded a step yet: {statuses}.")
     # Part of a life is not comparable with a whole one, unless parts are all that there is.
@@ -99,6 +105,15 @@ class Study:
         """What was scored: `reward`, `return` or `info.KEY`."""
         return self.results[0].digest.signal
 
+    @property
+    def frozen_signal(self) -> str | None:
+        """What the frozen policy was scored on, if any run has a matrix."""
+        return self._matrices[0].signal if self._matrices else None
+
+    def metric(self, name: str) -> Metric:
+        """A metric, with the title that it has under this study's signal."""
+        return metric_named(name, self.signal)
+
     @cached_property
     def scores(self) -> pl.DataFrame:
         """A row per run, with a column per metric."""
@@ -122,11 +137,18 @@ class Study:
     @cached_property
     def metrics(self) -> pl.DataFrame:
         """A row per family and metric: estimates, intervals and the baseline comparison."""
-        names = [*METRICS, *(name for name in self.scores.columns if name.startswith("info."))]
-        metrics = list(map(metric_named, names))
-        resolutions = {metric.name: metric.resolution(self.digests) for metric in metrics}
-        return frames.summarize(self.scores, metrics, self.scoring.baseline).with_columns(
-            resolution=pl.col("metric").replace_strict(resolutions)
+        names = [
+            name for name in self.scores.columns if name in METRICS or name.startswith("info.")
+        ]
+        metrics = list(map(self.metric, names))
+        rows = frames.summarize(self.scores, metrics, self.scoring)
+        rewards = {(each.run.task, reward_of(each.run)) for each in self.digests}
+        if self.signal.startswith("info.") and len(rewards) > len(dict(rewards)):
+            rows = frames.without_comparison(rows, ["undiscounted_reward", "cumulative_reward"])
+        name = pl.col("metric")
+        return rows.with_columns(
+            resolution=name.replace_strict({x.name: x.resolution(self.digests) for x in metrics}),
+            title=name.replace_strict({x.name: x.title for x in metrics}),
         )
 
     @cached_property
@@ -146,7 +168,7 @@ class Study:
         if self.cycles.is_empty():
             return pl.DataFrame()
         metrics = list(FROZEN_METRICS.values())
-        return frames.summarize(self.cycles, metrics, self.scoring.baseline, by="cycle")
+        return frames.summarize(self.cycles, metrics, self.scoring, by="cycle")
 
     @cached_property
     def curves(self) -> pl.DataFrame:
@@ -193,6 +215,7 @@ class Study:
         """Write `scores` as CSV that a spreadsheet can open safely."""
         path = Path(path).expanduser()
         check_suffix(path, ".csv")
+        check_replaceable(path, "table of scores from Sealegs", formats.is_scores_csv)
         write_file(path, formats.scores_csv(self).encode())
         return path
 
@@ -210,4 +233,4 @@ class Study:
 
     @cached_property
     def _matrices(self) -> list[frozen.Matrix]:
-        return frozen.read_matrices(self.digests)
+        return frozen.read_matrices(self.digests, self.scoring)

@@ -50,13 +50,14 @@ class Climb:
         known = np.flatnonzero(signal.counts)
         if not len(known):
             return None
-        signal = _without_luckiest(signal.between(*signal.edges[[known[0], known[-1] + 1]]))
+        signal = _without_luckiest(signal)
         begin, end = signal.edges[[0, -1]]
         tail_steps = max(1, round((end - begin) * tail_fraction))
+        if signal.edges[known[-1] + 1] <= end - tail_steps:
+            end = signal.edges[known[-1] + 1]  # The tail has no value, so the latest ones stand in.
         settled = signal.between(end - tail_steps, end).moments().mean or 0.0
         variance = _long_run_variance(signal)
 
-        known = np.flatnonzero(signal.counts)
         fit = isotonic_regression(signal.means[known], weights=signal.counts[known])
         levels, times = fit.x[fit.blocks[:-1]], signal.edges[known[fit.blocks[:-1]]] - begin
         start = _starting_level(signal, levels, times, settled, variance)
@@ -117,7 +118,7 @@ def _long_run_variance(signal: Series) -> float:
     It comes from the differences between neighbouring blocks, which a slow trend hardly affects.
     """
     begin, end = signal.edges[[0, -1]]
-    blocks = int(min(_NOISE_BLOCKS, len(signal.means) // 2))
+    blocks = min(_NOISE_BLOCKS, int(np.count_nonzero(signal.counts)) // 2)
     differences = np.diff(signal.binned(np.linspace((begin + end) / 2, end, blocks + 1)))
     differences = differences[np.isfinite(differences)]
     if len(differences) < 3:
@@ -144,7 +145,8 @@ def _starting_level(
         span = max(1, _crossing(levels, times, start + ONE_TIME_CONSTANT * (settled - start)))
         edges = np.unique(np.linspace(0, span, _START_BINS + 1).round())
         means = signal.binned(begin + edges)
-        known = np.isfinite(means)
+        if not (known := np.isfinite(means)).any():
+            break
         # Fit a + b exp(-t / span). A flat stretch before a jump gets b = 0, and so its own level.
         decay, means = np.exp(-(edges[1:] + edges[:-1] - 1)[known] / 2 / span), means[known]
         start = float(means.mean())

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from sealegs.analysis import wording
-from sealegs.analysis.frames import summarize
-from sealegs.analysis.metrics import FROZEN_METRICS, METRICS, SIX_METRICS, Metric, metric_named
+from sealegs.analysis.frames import UNSCORED_STATUSES, summarize
+from sealegs.analysis.metrics import FROZEN_METRICS, SIX_METRICS, Metric
+from sealegs.analysis.worlds import grouped
 
 if TYPE_CHECKING:
     from sealegs.analysis.study import Study
@@ -72,11 +73,11 @@ def estimates_column(
     """A column of the values named `statistic`, each over its interval if it has one."""
     ends = ("", "_low", "_high")
     values = [[row.get(statistic + end) if row else None for end in ends] for row in rows]
-    spell = wording.number_format((row[0] for row in values), whole=metric.name in _NEVER)
+    decimals = 0 if metric.name in _NEVER else wording.decimals_for(row[0] for row in values)
     cells = [
         Cell(
-            wording.UNDEFINED if value is None else spell(value),
-            () if low is None or high is None else (f"[{spell(low)}, {spell(high)}]",),
+            wording.UNDEFINED if value is None else wording.number(value, decimals),
+            () if low is None or high is None else (wording.interval(low, high, decimals),),
         )
         for value, low, high in values
     ]
@@ -88,7 +89,7 @@ def resolution_note(resolution: int) -> str:
 
 
 def _six_metrics(study: "Study") -> Table:
-    columns = [_metric_column(study, METRICS[name]) for name in SIX_METRICS]
+    columns = [_metric_column(study, name) for name in SIX_METRICS]
     bounds = {each.upper_bound for each in study.digests if each.upper_bound is not None}
     yardsticks = [f"Upper bound: {', '.join(f'{b:g}' for b in sorted(bounds))}."] if bounds else []
     horizon = "the rest of the run"
@@ -103,15 +104,18 @@ def _six_metrics(study: "Study") -> Table:
 
 
 def _lifetime(study: "Study") -> Table:
-    names = ["lifetime_reward", "regret", "zero_shot_reward"]
-    columns = [_metric_column(study, METRICS[name]) for name in names]
+    of_returns = study.signal == "return"
+    names = ["lifetime_reward", *["mean_episode_return"] * of_returns, "regret", "zero_shot_reward"]
+    columns = [_metric_column(study, name) for name in names]
+    lifetime, rows = study.metric("lifetime_reward"), _metric_rows(study, "lifetime_reward")
     caption = (
-        "Lifetime reward is the signal's mean over the run. Regret is the mean shortfall from "
+        f"{wording.lifetime_sentence(study)} Regret is "
+        f"{'that curve' if of_returns else 'the signal'}'s mean shortfall from "
         f"{wording.reference_name(study)}."
     )
-    lifetime, rows = METRICS["lifetime_reward"], _metric_rows(study, "lifetime_reward")
     if study.scoring.statistic == "mean":
-        columns.insert(1, estimates_column("Lifetime IQM", rows, "iqm", lifetime))
+        title = "IQM of the area" if of_returns else "Lifetime IQM"
+        columns.insert(1, estimates_column(title, rows, "iqm", lifetime))
     if paired := {row["paired"] for row in rows if row} - {None}:
         columns += [
             estimates_column("Difference", rows, "difference", lifetime),
@@ -119,16 +123,29 @@ def _lifetime(study: "Study") -> Table:
         ]
         pairing = "paired by seed" + ("" if all(paired) else " where seeds are shared")
         caption += (
-            f" The last two columns compare lifetime reward with that of {study.scoring.baseline}, "
-            f"{pairing if any(paired) else 'every run with every run'}."
+            f" The last two columns compare the {'area' if of_returns else lifetime.title.lower()} "
+            "with that of "
+            f"{study.scoring.baseline}, {pairing if any(paired) else 'every run with every run'}."
         )
+        if _lost_pairs(study, rows):
+            caption += " They leave out the runs that have no partner."
+        if study.scoring.statistic == "iqm":
+            caption += " The difference is that of the interquartile means."
     return _table(study, "Over the whole life", caption, [_runs_column(study), *columns])
+
+
+def _lost_pairs(study: "Study", rows: Sequence[Row | None]) -> bool:
+    """Whether a family that is paired with the baseline has other seeds or tasks than it."""
+    cells = study.scores.select("family", "task", "seed").rows_by_key("family")
+    baseline = set(cells[study.scoring.baseline])
+    return any(set(cells[row["family"]]) != baseline for row in rows if row and row["paired"])
 
 
 def _traced(study: "Study") -> Iterator[Table]:
     if names := [name for name in study.scores.columns if name.startswith("info.")]:
-        columns = [_metric_column(study, metric_named(name)) for name in names]
-        yield _table(study, "Traced values", "Each is the mean over a run's steps.", columns)
+        columns = [_metric_column(study, name) for name in names]
+        caption = "Each is the mean over the steps of a run that report it."
+        yield _table(study, "Traced values", caption, columns)
 
 
 def _by_regime(study: "Study") -> Iterator[Table]:
@@ -137,8 +154,8 @@ def _by_regime(study: "Study") -> Iterator[Table]:
         return
     info = [name for name in study.regimes.columns if name.startswith("info.")]
     for name in ["per_configuration_reward", *(name for name in info if name != study.signal)]:
-        metric = metric_named(name)
-        rows = summarize(study.regimes, [metric], None, by="regime_id").rows_by_key(
+        metric = study.metric(name)
+        rows = summarize(study.regimes, [metric], study.scoring, by="regime_id").rows_by_key(
             ["family", "regime_id"], named=True, unique=True
         )
         columns = [
@@ -152,7 +169,9 @@ def _by_regime(study: "Study") -> Iterator[Table]:
             for label in labels
         ]
         subject = metric.title if name in info else wording.signal_name(study)
-        yield _table(study, f"Mean {subject} in each regime", "", columns)
+        of_returns = name not in info and study.signal == "return"
+        caption = "An episode counts once, in the regime in which it ends." * of_returns
+        yield _table(study, f"Mean {subject} in each regime", caption, columns)
 
 
 def _frozen(study: "Study") -> Iterator[Table]:
@@ -191,30 +210,52 @@ def _table(
     title: str,
     caption: str,
     columns: Sequence[Column],
-    families: Sequence[str] | None = None,
+    frozen_rows: Sequence[str] | None = None,
 ) -> Table:
-    """Put each row's family first, with what it was granted, and say how the figures were made."""
+    """Put each row's family first, with what it was granted, and say how the figures were made.
+
+    `frozen_rows` has the family of each row of the frozen policy's table.
+    """
     by_name = {row["family"]: row for row in study.families.iter_rows(named=True)}
-    rows = [by_name[name] for name in families or by_name]
-    names = [Cell(row["family"], (wording.LABELS_ONLY,) * row["labels_only"]) for row in rows]
+    rows = [by_name[name] for name in frozen_rows or by_name]
+    worlds = _world_labels(study)
+    names = [
+        Cell(
+            row["family"],
+            (wording.LABELS_ONLY,) * row["labels_only"] + worlds.get(row["family"], ()),
+        )
+        for row in rows
+    ]
     labels = [Column("Family", names, is_label=True)]
     if any(row["grants"] for row in by_name.values()):
         grants = [Cell(row["grants"] or "none") for row in rows]
         labels.append(Column("Grants", grants, is_label=True))
 
-    sentences = [wording.method(study), caption]
+    sentences = [wording.method(study, frozen=frozen_rows is not None), caption]
     if len(study.results) > 1:
-        sentences.append(f"{wording.statistic_name(study)} over runs [95% bootstrap interval].")
+        sentences.append(f"{wording.statistic_name(study)} over runs [95% interval].")
     approximate = any(column.approximate for column in columns)
     note = resolution_note(max(each.resolution for each in study.digests) if approximate else 1)
     caption = " ".join(filter(None, sentences)) + note
     return Table(wording.marked(title, study), caption, [*labels, *columns])
 
 
+def _world_labels(study: "Study") -> dict[str, tuple[str, ...]]:
+    """Each family's world, if some task has several."""
+    runs = [digest.run for digest in study.digests]
+    labels = {
+        family: tuple(f"world {number}" for number in sorted({run.world for run in own}))
+        for family, own in grouped(runs, lambda run: run.family).items()
+    }
+    return labels if any(run.world > 1 for run in runs) else {}
+
+
 def _runs_column(study: "Study") -> Column:
-    statuses = ("failed", "unfinished", "missing")
     cells = [
-        Cell(str(row["runs"]), tuple(f"{row[name]} {name}" for name in statuses if row[name]))
+        Cell(
+            str(row["runs"]),
+            tuple(f"{row[name]} {name}" for name in UNSCORED_STATUSES if row[name]),
+        )
         for row in study.families.iter_rows(named=True)
     ]
     return Column("Runs", cells)
@@ -226,7 +267,8 @@ def _metric_rows(study: "Study", name: str) -> list[Row | None]:
     return [by_family.get(family) for family in study.families["family"]]
 
 
-def _metric_column(study: "Study", metric: Metric) -> Column:
+def _metric_column(study: "Study", name: str) -> Column:
+    metric = study.metric(name)
     rows, resolution = _metric_rows(study, metric.name), metric.resolution(study.digests)
     column = estimates_column(metric.title, rows, study.scoring.statistic, metric, resolution)
     if metric.name not in _NEVER:

@@ -10,8 +10,8 @@ from sealegs.analysis.digest import Digest, SegmentDigest
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
-World = tuple[str | None, int | None]
-"""A task, and the seed if each seed drew a schedule of its own."""
+WorldKey = tuple[str | None, int, int | None]
+"""A task, the number of one of its worlds, and the seed if each drew a schedule of its own."""
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
@@ -22,17 +22,17 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
     return dict(groups)
 
 
-def worlds(digests: Sequence[Digest]) -> dict[World, list[Digest]]:
+def worlds(digests: Sequence[Digest]) -> dict[WorldKey, list[Digest]]:
     """The runs of each world."""
-    found: dict[World, list[Digest]] = {}
-    for task, runs in grouped(digests, lambda digest: digest.run.task).items():
+    found: dict[WorldKey, list[Digest]] = {}
+    for world, runs in grouped(digests, lambda each: (each.run.task, each.run.world)).items():
         families = grouped(runs, lambda digest: digest.run.family).values()
         by_seed = grouped(runs, lambda digest: digest.run.seed)
         varies = not all(map(share_a_schedule, families))
         if varies and None not in by_seed and all(map(share_a_schedule, by_seed.values())):
-            found |= {(task, seed): group for seed, group in by_seed.items()}
+            found |= {(*world, seed): group for seed, group in by_seed.items()}
         else:
-            found[task, None] = runs
+            found[*world, None] = runs
     return found
 
 
@@ -50,7 +50,7 @@ def shared_segments(digests: Sequence[Digest]) -> list[SegmentDigest]:
 
 
 def _same_schedule(digest: Digest, longer: Digest) -> bool:
-    own, other = _schedule(digest), _schedule(longer)
+    own, other = digest.run.schedule, longer.run.schedule
     if own is not None and other is not None:
         # The schedule says more than the trace: two can give one label different axes, and one
         # can shift at different steps if it waits for episodes to end.
@@ -59,9 +59,3 @@ def _same_schedule(digest: Digest, longer: Digest) -> bool:
     return [(part.step, part.segment.label) for part in digest.segments] == [
         (part.step, part.segment.label) for part in reached
     ]
-
-
-def _schedule(digest: Digest) -> object:
-    """As in a run, an environment's own schedule wins."""
-    setting = digest.run.setting
-    return setting("env", "kwargs", "schedule") or setting("regime", "params", "schedule")

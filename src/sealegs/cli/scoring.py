@@ -35,13 +35,13 @@ _RUN_OPTIONS: dict[str, tuple[Any, str]] = {
     "epsilon": (float, "Recovered: this near to the reference, or to the bound (paper)."),
     "tail_fraction": (float, "The part of a segment that gives its settled level. Default: 0.2."),
     "zero_shot_window": (int, "The steps that the zero-shot reward covers. Default: 10."),
-    "gamma": (float, "The discount of the discounted return. Default: 0.99."),
+    "gamma": (float, "The discount of the discounted sum. Default: 0.99."),
 }
 _FAMILY_OPTIONS: dict[str, tuple[Any, str]] = {
     "reference": (str, "The family whose settled level is the reference. Default: the best."),
     "baseline": (str, "The family that the others are compared with. Default: the first."),
     "restart": (str, "The family that restarts at every shift, for forward transfer."),
-    "statistic": (Literal["mean", "iqm"], "What tables and interval plots show. Default: mean."),
+    "statistic": (Literal["mean", "iqm"], "What tables show and compare. Default: mean."),
     "include_unfinished": (bool, "Also score the runs that stopped early or failed."),
 }
 

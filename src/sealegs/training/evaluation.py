@@ -45,6 +45,8 @@ class Score(NamedTuple):
     """The mean return of an episode, or the mean reward of a step."""
     episodes: int
     steps: int
+    info: dict[str, float | None]
+    """For each traced `info` key, its mean over the scored steps that report it."""
 
 
 class Evaluator:
@@ -83,21 +85,32 @@ class Evaluator:
         """Each copy plays one episode from each seed, so short episodes count no more than long."""
         settings = self._settings
         episodes = settings.episodes or DEFAULT_EPISODES
-        returns, lengths = [], []
+        returns: list[float] = []
+        infos = []
         for seed in copy_seeds(settings.seed, -(-episodes // settings.num_envs)):
-            rewards, ended = self._play(engine, seed, settings.max_episode_steps)
+            played = self._play(engine, seed, settings.max_episode_steps)
+            rewards, ended, info = (x[:, : episodes - len(returns)] for x in played)
             is_first = np.cumsum(ended, 0) - ended == 0
             returns += list((rewards * is_first).sum(0))
-            lengths += list(is_first.sum(0))
-        return Score(float(np.mean(returns[:episodes])), episodes, int(sum(lengths[:episodes])))
+            infos.append(info[is_first])
+        info = np.concatenate(infos)
+        return Score(float(np.mean(returns)), episodes, len(info), self._info_means(info))
 
     def _score_steps(self, engine: Engine) -> Score:
         settings = self._settings
         ticks = settings.warmup_steps + (settings.steps or DEFAULT_STEPS)
-        rewards, ended = (
+        rewards, ended, info = (
             x[settings.warmup_steps :] for x in self._play(engine, settings.seed, ticks)
         )
-        return Score(float(rewards.mean()), int(ended.sum()), rewards.size)
+        return Score(float(rewards.mean()), int(ended.sum()), rewards.size, self._info_means(info))
+
+    def _info_means(self, info: Array) -> dict[str, float | None]:
+        keys = dict.fromkeys(self._stage.config.trace.info_keys)
+        reported = (values[np.isfinite(values)] for values in np.moveaxis(info, -1, 0))
+        return {
+            key: float(values.mean(dtype=np.float64)) if len(values) else None
+            for key, values in zip(keys, reported, strict=False)
+        }
 
     def _fresh_engine(self, params: Tree) -> Engine:
         if self._engine is None:
@@ -117,11 +130,11 @@ class Evaluator:
         self._engine.learner = Learner(policy=params)
         return self._engine
 
-    def _play(self, engine: Engine, seed: int, ticks: int) -> tuple[Array, Array]:
-        """`[ticks, copies]` rewards from a seeded start, and whether each step ended an episode."""
+    def _play(self, engine: Engine, seed: int, ticks: int) -> tuple[Array, Array, Array]:
+        """`[ticks, copies]` rewards, episode ends and traced `info` values, from a seeded start."""
         engine.step, engine.ending, engine.backend.seed = 0, None, seed
         engine.begin(seed)
-        task, rewards, ended = engine.task, [], []
+        task, rewards, ended, info = engine.task, [], [], []
         last, is_done = ticks * task.num_envs, np.zeros(task.num_envs, bool)
         while engine.step < last and not (self._by_episodes and is_done.all()):
             is_racing = self._by_episodes and task.num_envs > 1
@@ -132,5 +145,10 @@ class Evaluator:
                 raise stretch.failure
             rewards.append(stretch.steps.reward)
             ended.append(stretch.steps.terminated | stretch.steps.truncated)
+            info.append(stretch.steps.info)
             is_done |= ended[-1].any(0)
-        return np.concatenate(rewards, dtype=np.float64), np.concatenate(ended)
+        return (
+            np.concatenate(rewards, dtype=np.float64),
+            np.concatenate(ended),
+            np.concatenate(info),
+        )

@@ -55,7 +55,9 @@ class EvaluationHook(Hook):
             x.regime_id: self._evaluator.score(trainer.learner.policy, x) for x in self._regimes
         }
         rows = [{**when, "regime_id": name, **score._asdict()} for name, score in scores.items()]
-        frame = pl.DataFrame(rows, schema_overrides={"trained_on": pl.String})
+        info = pl.Struct(dict.fromkeys(trainer.config.trace.info_keys, pl.Float64))
+        frame = pl.DataFrame(rows, schema_overrides={"trained_on": pl.String, "info": info})
+        frame = frame if info.fields else frame.drop("info")
         trainer.recorder.files["evaluations"].append(frame)
         for hook in trainer.hooks:
             hook.on_evaluations(trainer, frame)
