@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 import os
 import sys
 from collections.abc import Callable, Mapping
@@ -161,13 +160,11 @@ def plain_metadata(value: Any) -> Any:
 
 
 def metric_of(metadata: Mapping[str, Any], key: str) -> float | None:
-    """The number under `key`, or None where there is nothing to rank by."""
+    """The number under `key`, which may be NaN or infinite, or None if there is no number."""
     value = metadata.get(key)
     while isinstance(value, list) and len(value) == 1:
         value = value[0]
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return None
-    return value if math.isfinite(value) else None
+    return None if isinstance(value, bool) or not isinstance(value, int | float) else value
 
 
 def running_versions() -> dict[str, str]:

@@ -1,8 +1,10 @@
 """A directory of numbered checkpoints, of which the newest and the best are kept."""
 
 import logging
+import math
 import operator
 import re
+import reprlib
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -71,11 +73,11 @@ class CheckpointRotation:
     ) -> Path:
         """Save `step`, replacing an earlier save of it, then prune. The new one always stays.
 
-        A `keep_best` metric that is NaN or infinite is saved too, and never counts as the best.
+        A `keep_best` metric must be a number. NaN or infinity is saved, and is never the best.
         """
         step = _whole_number("step", step, least=0)
-        if self.keep_best and (key := self.keep_best[0]) not in (metadata or {}):
-            raise KeyError(f"keep_best needs {key!r} in metadata. {suggest(key, metadata or ())}")
+        if self.keep_best:
+            _check_metric(self.keep_best[0], metadata or {})
         suffix = _ARCHIVE_SUFFIX if checkpoint.format == "archive" else ""
         path = self.directory / f"{self.prefix}-{step:012d}{suffix}"
         with explained("save", path):
@@ -171,6 +173,9 @@ class CheckpointRotation:
         steps = sorted(by_step)[-self.keep_last :]
         best = self._best_of({path: readable[path] for path in by_step.values()})
         kept = {just_saved, best, *(by_step[step] for step in steps)}
+        if self.keep_best:  # a metric stored as text cannot be ranked, and may be the best
+            key = self.keep_best[0]
+            kept |= {path for path in readable if isinstance(readable[path].get(key), str)}
         removed = []
         for path in paths:
             # One that cannot be read takes no good one's place, and stays until it is out of date.
@@ -192,6 +197,7 @@ class CheckpointRotation:
             (metric if mode == "max" else -metric, self._step(path), path)
             for path in metadata
             if (metric := manifest.metric_of(metadata[path], key)) is not None
+            and math.isfinite(metric)
         ]
         return max(ranked)[-1] if ranked else None
 
@@ -222,6 +228,16 @@ def _readable(paths: Collection[Path]) -> dict[Path, Mapping[str, Any]]:
         with suppress(CheckpointError):
             metadata[path] = Checkpoint.manifest(path)["metadata"]
     return metadata
+
+
+def _check_metric(key: str, metadata: Mapping[str, Any]) -> None:
+    if key not in metadata:
+        raise KeyError(f"keep_best needs {key!r} in metadata. {suggest(key, metadata)}")
+    if manifest.metric_of(manifest.plain_metadata(metadata), key) is None:
+        raise TypeError(
+            f"keep_best ranks checkpoints by metadata[{key!r}], which must be one number, not "
+            f"{reprlib.repr(metadata[key])}. Pass a float, or NaN if there is no score yet."
+        )
 
 
 def _whole_number(name: str, value: Any, *, least: int) -> int:

@@ -129,15 +129,15 @@ def fetch(node: Node, arrays: dict[str, Array]) -> Array:
 
 def generator_state(value: object) -> tuple[str, Any] | None:
     """The kind and state of one of NumPy's or Python's generators."""
-    if isinstance(value, np.random.Generator):
+    if type(value) is np.random.Generator:
         return "numpy", _bit_generator_state(value.bit_generator)
     if isinstance(value, np.random.BitGenerator):
         return "numpy_bits", _bit_generator_state(value)
-    if isinstance(value, np.random.RandomState):
+    if type(value) is np.random.RandomState:
         return "numpy_legacy", value.get_state(legacy=False)
     if isinstance(value, np.random.SeedSequence):
         return "numpy_seeds", value.state
-    if isinstance(value, random.Random):
+    if type(value) is random.Random:
         return "python", value.getstate()
     return None
 

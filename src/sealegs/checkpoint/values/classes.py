@@ -2,13 +2,20 @@
 
 import dataclasses
 import importlib
+import random
 import sys
 from collections import deque
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from sealegs.checkpoint.options import ReadOptions
+from sealegs.checkpoint.values.torch_values import is_generator
+
+GENERATORS = (np.random.Generator, np.random.BitGenerator, np.random.RandomState, random.Random)
+_MUTABLE = (list, dict, set, deque, bytearray, np.random.SeedSequence, *GENERATORS)
 
 
 def name_of(cls: type) -> str:
@@ -24,6 +31,15 @@ def fields_of(value: Any) -> dict[str, Any]:
 
 def is_dataclass_instance(value: object) -> bool:
     return dataclasses.is_dataclass(value) and not isinstance(value, type)
+
+
+def is_mutable_dataclass(value: Any) -> bool:
+    return is_dataclass_instance(value) and not value.__dataclass_params__.frozen
+
+
+def is_mutable(value: object) -> bool:
+    """Whether a change through one reference shows through another. Arrays are handled apart."""
+    return isinstance(value, _MUTABLE) or is_mutable_dataclass(value) or is_generator(value)
 
 
 class Classes:

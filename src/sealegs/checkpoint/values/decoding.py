@@ -7,26 +7,31 @@ classes, functions, a pytree's static fields and a device.
 import dataclasses
 import datetime
 import enum
-from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
+from collections import ChainMap, Counter, OrderedDict, defaultdict, deque, namedtuple
 from collections.abc import Callable, Mapping
 from functools import cache
-from pathlib import Path, PurePath
-from typing import Any
+from pathlib import Path, PurePath, PureWindowsPath
+from typing import Any, NoReturn, cast
 
 import numpy as np
 
+from sealegs.checkpoint.errors import CheckpointError
 from sealegs.checkpoint.options import ReadOptions
-from sealegs.checkpoint.values import jax_values, torch_values
+from sealegs.checkpoint.values import jax_values, times, torch_values
 from sealegs.checkpoint.values.arrays import Array, Node, fetch, generator_from
 from sealegs.checkpoint.values.classes import Classes, fields_of, is_dataclass_instance
-from sealegs.checkpoint.values.encoding import COLLECTIONS, FACTORIES, TIMES
+from sealegs.checkpoint.values.encoding import ARRAY_CLASSES, COLLECTIONS, FACTORIES
 
 _FROM_ITEMS: dict[str, Callable[..., Any]] = {
     "complex": complex,
     "range": range,
     "slice": slice,
     "timedelta": datetime.timedelta,
-    "masked": lambda data, mask, fill: np.ma.MaskedArray(data, mask, fill_value=fill),
+    "windows_path": PureWindowsPath,
+    "chain": ChainMap,
+    "masked": lambda data, mask, fill, hard=False: np.ma.MaskedArray(
+        data, mask, fill_value=fill, hard_mask=hard
+    ),
 }
 _NESTED = frozenset((list, dict))
 
@@ -40,7 +45,8 @@ class _Decoder:
         self._arrays = arrays
         self._classes = classes
         self._options = options
-        self._tensors: dict[tuple[str, int], Any] = {}
+        self._tensors: dict[tuple[str, ...], Any] = {}
+        self._shared: dict[int, Any] = {}
 
     def decode(self, tree: Any, like: Any = None) -> Any:
         if type(tree) is list:
@@ -65,16 +71,34 @@ class _Decoder:
         return [self.decode(item, live[min(index, last)]) for index, item in enumerate(items)]
 
     def _tensor(self, node: Node) -> Any:
-        key = (node["array"], len(node))  # tied tensors come back as one
+        key = (node["array"], *node)  # tied tensors come back as one
         if key not in self._tensors:
             location = self._options.map_location
             self._tensors[key] = torch_values.decode_tensor(node, self._arrays, location)
         return self._tensors[key]
 
+    def _numpy(self, node: Node) -> Array:
+        if "fortran" not in node:
+            return fetch(node, self._arrays)
+        key = (node["array"], "fortran")
+        if key not in self._tensors:
+            self._tensors[key] = np.asfortranarray(fetch(node, self._arrays))
+        return cast(Array, self._tensors[key])
+
     def _node(self, kind: str, node: Node, like: Any) -> Any:
         match kind:
+            case "shared":
+                if node["id"] not in self._shared:
+                    self._shared[node["id"]] = self.decode(node["value"], like)
+                return self._shared[node["id"]]
             case "numpy":
-                return fetch(node, self._arrays)
+                return self._numpy(node)
+            case "view":
+                return self.decode(node["of"]).view(ARRAY_CLASSES[node["class"]])
+            case "masked_constant":
+                return np.ma.masked
+            case "zone":
+                return times.decode_zone(node)
             case "scalar":
                 return fetch(node, self._arrays)[()]
             case "dtype":
@@ -94,7 +118,8 @@ class _Decoder:
             case "float":
                 return float(node["text"])
             case "text":
-                return node["text"]
+                cls = self._classes.known(node.get("class", "builtins:str"), like)
+                return str.__new__(cls if cls and issubclass(cls, str) else str, node["text"])
             case "path":
                 return PurePath(node["text"]) if node["pure"] else Path(node["text"])
             case "ellipsis":
@@ -107,8 +132,8 @@ class _Decoder:
                 return COLLECTIONS[kind](self._items(node["items"], like))
             case _ if kind in _FROM_ITEMS:
                 return _FROM_ITEMS[kind](*self._items(node["items"], None))
-            case _ if kind in TIMES:
-                return TIMES[kind].fromisoformat(node["text"])
+            case _ if kind in times.TIMES:
+                return times.decode_time(node)
             case "dict" | "ordered" | "counter" | "defaultdict" | "mapping":
                 return self._mapping(kind, node, like)
             case "enum" | "namedtuple" | "dataclass" | "pytree":
@@ -126,15 +151,31 @@ class _Decoder:
         if kind == "counter":
             return Counter(entries)
         if kind == "defaultdict":
-            factory = FACTORIES.get(node["factory"], getattr(like, "default_factory", None))
-            return defaultdict(factory, entries)
+            return defaultdict(self._factory(node["factory"], like), entries)
         if kind == "ordered":
             ordered: Any = OrderedDict(entries)
             if node["metadata"] is not None:
                 ordered._metadata = self.decode(node["metadata"])
             return ordered
         cls = self._classes.trusted(node["class"], like)
-        return cls(entries) if cls and issubclass(cls, Mapping) else entries
+        if not (cls and issubclass(cls, Mapping)):
+            return (
+                self._stand_in(f"a {node['class']}", entries) if "attributes" in node else entries
+            )
+        if "attributes" not in node:
+            return cls(entries)
+        mapping = dict.__new__(cls)  # its constructor may want those attributes
+        vars(mapping).update(self.decode(node["attributes"], getattr(like, "__dict__", None)))
+        for key, item in entries.items():
+            mapping[key] = item
+        return mapping
+
+    def _factory(self, name: str | None, like: Any) -> Any:
+        """A defaultdict's factory. The first checkpoints say None for "none" and "custom" alike."""
+        if name == "none" or name in FACTORIES:
+            return FACTORIES.get(name)
+        factory = getattr(like, "default_factory", None)
+        return _unknown_default if factory is None and name == "custom" else factory
 
     def _enum(self, node: Node, like: Any) -> Any:
         value, cls = self.decode(node["value"]), self._classes.known(node["class"], like)
@@ -186,6 +227,13 @@ class _Decoder:
         if importable and data is not None:
             remedy += ", or name its module in allow_modules"
         raise ValueError(f"it holds {what}, which a checkpoint may not create by itself. {remedy}")
+
+
+def _unknown_default() -> NoReturn:
+    raise CheckpointError(
+        "This defaultdict came from a checkpoint, which cannot store its factory function. Set "
+        "its default_factory after loading, or load into an object that has one in the same place."
+    )
 
 
 def _at(live: Mapping[Any, Any], key: Any) -> Any:

@@ -6,14 +6,14 @@ JSON's own types stand for themselves. Every other value is a node, `{"$": kind,
 import datetime
 import enum
 import math
-from collections import Counter, OrderedDict, defaultdict, deque
+from collections import ChainMap, Counter, OrderedDict, defaultdict, deque
 from collections.abc import Mapping
-from pathlib import Path, PurePath
+from pathlib import Path, PurePath, PureWindowsPath
 from typing import Any
 
 import numpy as np
 
-from sealegs.checkpoint.values import jax_values, torch_values
+from sealegs.checkpoint.values import jax_values, times, torch_values
 from sealegs.checkpoint.values.arrays import (
     Node,
     Table,
@@ -21,30 +21,39 @@ from sealegs.checkpoint.values.arrays import (
     generator_state,
     store,
 )
-from sealegs.checkpoint.values.classes import fields_of, is_dataclass_instance, name_of
+from sealegs.checkpoint.values.classes import fields_of, is_dataclass_instance, is_mutable, name_of
 
 COLLECTIONS: dict[str, type] = {"tuple": tuple, "set": set, "frozenset": frozenset}
-FACTORIES: dict[str, type] = {each.__name__: each for each in (int, float, str, list, set, dict)}
-TIMES: dict[str, Any] = {
-    "datetime": datetime.datetime,
-    "date": datetime.date,
-    "time": datetime.time,
+FACTORIES: dict[str, type] = {
+    each.__name__: each
+    for each in (bool, int, float, str, tuple, list, set, dict, deque, Counter, OrderedDict)
 }
+ARRAY_CLASSES: dict[str, type] = {"matrix": np.matrix, "recarray": np.recarray}
 
 _LARGEST_JSON_INT = 1 << 64
 
 
 def encode(value: Any) -> tuple[Any, Table]:
-    encoder = _Encoder()
+    first = _Encoder(frozenset())
     try:
-        return encoder.encode(value, ""), encoder.table
+        tree = first.encode(value, "")
+        if not first.repeated:
+            return tree, first.table
+        second = _Encoder(frozenset(first.repeated))
+        return second.encode(value, ""), second.table
     except RecursionError:
         raise UnsupportedValueError("it contains itself, or is nested too deeply") from None
 
 
 class _Encoder:
-    def __init__(self) -> None:
+    """`shared` holds the ids of the mutable objects that an earlier pass met more than once."""
+
+    def __init__(self, shared: frozenset[int]) -> None:
         self.table = Table()
+        self.repeated: set[int] = set()
+        self._shared = shared
+        self._seen: dict[int, tuple[Any, Any]] = {}
+        """Each mutable object, kept alive so that no id recurs, and its tree."""
         self._pytree_depth = 0
 
     def encode(self, value: Any, where: str) -> Any:
@@ -55,6 +64,20 @@ class _Encoder:
             return value if abs(value) < _LARGEST_JSON_INT else {"$": "int", "hex": hex(value)}
         if kind is float:
             return value if math.isfinite(value) else {"$": "float", "text": repr(value)}
+        if not is_mutable(value):
+            return self._compound(value, where)
+        key = id(value)
+        if key in self._seen:
+            self.repeated.add(key)
+            return self._seen[key][1]
+        tree = self._compound(value, where)
+        if key in self._shared:
+            tree = {"$": "shared", "id": len(self._seen), "value": tree}
+        self._seen[key] = value, tree
+        return tree
+
+    def _compound(self, value: Any, where: str) -> Any:
+        kind = type(value)
         if kind is list:
             return self._items(value, where)
         if kind is dict:
@@ -94,15 +117,28 @@ class _Encoder:
         return None
 
     def _numpy(self, array: Any, where: str) -> Node:
-        if type(array).__name__ == "MaskedArray":
+        kind = type(array)
+        if kind is np.ndarray or kind is np.memmap:
+            return self._plain_array(array, where)
+        if ARRAY_CLASSES.get(kind.__name__) is kind:
+            plain = self._plain_array(np.asarray(array), where)
+            return {"$": "view", "class": kind.__name__, "of": plain}
+        if array is np.ma.masked:
+            return {"$": "masked_constant"}
+        if kind is np.ma.MaskedArray:
             parts = [np.asarray(array.data), np.ma.getmaskarray(array), array.fill_value]
-            return {"$": "masked", "items": self._items(parts, where)}
+            return {"$": "masked", "items": self._items([*parts, bool(array.hardmask)], where)}
+        raise UnsupportedValueError(f"a {kind.__qualname__}")  # its units, say, would be lost
+
+    def _plain_array(self, array: Any, where: str) -> Node:
         if array.dtype == object:
             items = self._items(list(array.flat), where)
             return {"$": "objects", "shape": array.shape, "items": items}
         if id(array) in self.table.shared:
             return self.table.shared[id(array)][1]
         node = {"$": "numpy", **store(np.asarray(array), where, self.table)}
+        if array.flags.fnc:
+            node["fortran"] = True
         if array.flags.writeable:  # a write through one name shows through the other
             self.table.shared[id(array)] = (array, node)
         return node
@@ -120,8 +156,13 @@ class _Encoder:
         if kind is Counter:
             return {"$": "counter", "entries": self._entries(value, where)}
         if kind is defaultdict:
-            factory = next((n for n, f in FACTORIES.items() if f is value.default_factory), None)
+            factory = next(
+                (n for n, f in FACTORIES.items() if f is value.default_factory), "custom"
+            )
+            factory = "none" if value.default_factory is None else factory
             return {"$": "defaultdict", "entries": self._entries(value, where), "factory": factory}
+        if kind is ChainMap:
+            return {"$": "chain", "items": self._items(value.maps, where)}
         if kind is deque:
             return {"$": "deque", "items": self._items(value, where), "maxlen": value.maxlen}
         if kind is bytes or kind is bytearray:
@@ -132,8 +173,12 @@ class _Encoder:
             return {"$": name, "items": self._items([value.start, value.stop, value.step], where)}
         if kind is datetime.timedelta:
             return {"$": name, "items": [value.days, value.seconds, value.microseconds]}
-        if TIMES.get(name) is kind:
-            return {"$": name, "text": value.isoformat()}
+        if times.TIMES.get(name) is kind:
+            return times.encode_time(value)
+        if isinstance(value, datetime.tzinfo):
+            return times.encode_zone(value)
+        if kind is PureWindowsPath:
+            return {"$": "windows_path", "items": [str(value)]}
         if isinstance(value, PurePath):
             return {"$": "path", "text": str(value), "pure": not isinstance(value, Path)}
         if isinstance(value, np.dtype):
@@ -161,15 +206,23 @@ class _Encoder:
             children = self._entries(flattened[0], where)
             self._pytree_depth -= 1
             return {"$": "pytree", **named, "fields": children}
-        if is_dataclass_instance(value):
+        if is_dataclass_instance(value) and not isinstance(value, list | dict | set | deque):
             return {"$": "dataclass", **named, "fields": self._entries(fields_of(value), where)}
         if isinstance(value, Mapping):
-            return {"$": "mapping", **named, "entries": self._entries(value, where)}
-        if isinstance(value, str):  # such as torch.__version__
-            return {"$": "text", "text": str.__str__(value)}
+            node = {"$": "mapping", **named, "entries": self._entries(value, where)}
+            if isinstance(value, dict) and (attributes := _attributes(value)):
+                node["attributes"] = self._entries(attributes, where)
+            return node
+        if isinstance(value, str) and not getattr(value, "__dict__", None):
+            return {"$": "text", **named, "text": str.__str__(value)}  # such as torch.__version__
         if callable(value) and self._pytree_depth:  # such as an Equinox layer's activation
             return {"$": "function"}
         raise _located(UnsupportedValueError(f"a {type(value).__qualname__}"), where)
+
+
+def _attributes(mapping: dict[Any, Any]) -> dict[str, Any]:
+    """The attributes of a dict's subclass, without those that mirror its keys, as EasyDict's do."""
+    return {key: x for key, x in getattr(mapping, "__dict__", {}).items() if key not in mapping}
 
 
 class _LocatedError(UnsupportedValueError):

@@ -9,13 +9,11 @@ from typing import Any, cast
 import numpy as np
 
 from sealegs.checkpoint.values import torch_values
-from sealegs.checkpoint.values.classes import fields_of, is_dataclass_instance
+from sealegs.checkpoint.values.classes import GENERATORS, fields_of, is_mutable_dataclass
 from sealegs.checkpoint.values.snapshots import IMMUTABLE, copy_tensor
 
 Undo = list[Callable[[], object]]
 """Steps that reverse a load, to be run from last to first."""
-
-_GENERATORS = (np.random.Generator, np.random.BitGenerator, np.random.RandomState, random.Random)
 
 
 def restore(live: Any, saved: Any, undo: Undo) -> Any:
@@ -28,6 +26,7 @@ def restore(live: Any, saved: Any, undo: Undo) -> Any:
         _change(_set_tensor, live, copy_tensor(live.detach()), saved, undo)
     elif isinstance(live, np.ndarray) and live.flags.writeable:
         _require(isinstance(saved, np.ndarray) and _same_layout(live, saved), live, saved)
+        _require(hasattr(live, "mask") or not hasattr(saved, "mask"), live, saved)
         _change(_set_items, live, live.copy(), saved, undo)
     elif isinstance(live, MutableMapping):
         _require(hasattr(saved, "keys"), live, saved)
@@ -39,7 +38,7 @@ def restore(live: Any, saved: Any, undo: Undo) -> Any:
         _require(isinstance(saved, type(live)) and _fits(live, saved), live, saved)
         items = _keeping_identity(list(live), list(saved), undo)
         _change(_set_sequence, live, list(live), items, undo)
-    elif _is_mutable_dataclass(live):
+    elif is_mutable_dataclass(live):
         _require(type(saved) is type(live), live, saved)
         fields = _keeping_identity(fields_of(live), fields_of(saved), undo)
         _change(_set_fields, live, fields_of(live), fields, undo)
@@ -63,7 +62,9 @@ def _keeping_identity(live: Any, saved: Any, undo: Undo) -> Any:
         if IMMUTABLE.issuperset(map(type, live)):
             return saved
         kept = [_keeping_identity(*pair, undo) for pair in zip(live, saved, strict=False)]
-        return type(saved)([*kept, *saved[len(kept) :]])
+        if type(saved) is tuple:
+            return (*kept, *saved[len(kept) :])
+        saved[: len(kept)] = kept  # in place, as something else that was saved may refer to it
     return saved
 
 
@@ -73,11 +74,7 @@ def _change(setter: Callable[[Any, Any], None], live: Any, old: Any, new: Any, u
 
 
 def _is_generator(value: object) -> bool:
-    return isinstance(value, _GENERATORS) or torch_values.is_generator(value)
-
-
-def _is_mutable_dataclass(value: Any) -> bool:
-    return is_dataclass_instance(value) and not value.__dataclass_params__.frozen
+    return isinstance(value, GENERATORS) or torch_values.is_generator(value)
 
 
 def _same_layout(live: Any, saved: Any) -> bool:

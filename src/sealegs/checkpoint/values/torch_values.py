@@ -62,6 +62,8 @@ def _encode_tensor(torch: Any, tensor: Any, where: str, table: Table) -> Node:
         return {"$": "torch", "sparse": nodes, "shape": list(tensor.shape)}
     if tensor.layout is not torch.strided or tensor.is_quantized or tensor.is_nested:
         raise UnsupportedValueError("a quantized, nested or compressed sparse tensor")
+    if type(tensor).__module__.partition(".")[0] not in ("torch", "tensordict"):
+        raise UnsupportedValueError(f"a {type(tensor).__qualname__}, a subclass of Tensor")
     if tensor.is_meta:
         raise UnsupportedValueError("a tensor on the meta device, which has no data")
     node: Node = {"$": "tensor", **_store(torch, tensor, where, table)}
