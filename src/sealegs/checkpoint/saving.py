@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
-from sealegs.checkpoint import manifest, ownership
+from sealegs.checkpoint import manifest, ownership, watchdog
 from sealegs.checkpoint.adapters import ValueAdapter, streams
 from sealegs.checkpoint.component import Component
 from sealegs.checkpoint.containers import is_inside
@@ -38,7 +38,7 @@ def save(
                 ) from None
         return manifest.render(container, checkpoint_id, plain_metadata, records)
 
-    with explained("save", path):
+    with explained("save", path), watchdog.saving():
         publish(path, container, compression, fill)
 
 

@@ -1,9 +1,12 @@
 """Signals as a request to stop, which a loop honours when it is ready to save."""
 
 import signal
+import sys
 import threading
 from collections.abc import Callable, Collection
 from typing import Any, Self
+
+from sealegs.checkpoint.watchdog import Watchdog
 
 STOP_SIGNALS = tuple(
     getattr(signal, name)
@@ -16,8 +19,9 @@ STOP_SIGNALS = tuple(
 class StopOnSignal:
     """Within this context, the given signals set `requested` instead of ending the process.
 
-    Pressing Ctrl-C twice raises `KeyboardInterrupt`, for a loop that never looks. Other signals
-    may repeat freely: schedulers send several, and the last save must not be cut short by one.
+    A second signal ends a loop that never looks. If it is Ctrl-C again, it raises
+    `KeyboardInterrupt` at once. Any other leaves three seconds first, and waits for a save that is
+    under way, because schedulers send several. A process that hangs in a C call is then killed.
     Python delivers signals to the main thread only, so on any other thread this does nothing.
     """
 
@@ -32,6 +36,7 @@ class StopOnSignal:
         self.signal_name: str | None = None
         self._interrupted = False
         self._previous: dict[int, Any] = {}
+        self._watchdog: Watchdog | None = None
 
     @property
     def requested(self) -> bool:
@@ -42,18 +47,26 @@ class StopOnSignal:
             try:
                 for number in self.signals:
                     self._previous[number] = signal.signal(number, self._receive)
+                # At a prompt or in a notebook, Ctrl-C must never cost the session.
+                spared = [signal.SIGINT] if hasattr(sys, "ps1") else []
+                self._watchdog = Watchdog.start([x for x in self.signals if x not in spared])
             except BaseException:
                 self.__exit__()
                 raise
         return self
 
     def __exit__(self, *_: object) -> None:
+        if watchdog := self._watchdog:
+            self._watchdog = None
+            watchdog.close()
         while self._previous:
             number, handler = self._previous.popitem()
             # None stands for a handler installed from C, which Python cannot put back.
             signal.signal(number, signal.SIG_DFL if handler is None else handler)
 
     def _receive(self, number: int, _frame: object) -> None:
+        if self._watchdog and self._watchdog.has_expired():
+            raise KeyboardInterrupt
         if number == signal.SIGINT:
             if self._interrupted:
                 raise KeyboardInterrupt
