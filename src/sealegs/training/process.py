@@ -6,11 +6,9 @@ The command and sweep workers call this. The library never does: its host's JAX 
 import atexit
 import gc
 import os
-from pathlib import Path
 
 SMALL_LOOPS = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=65536"
 """Compiles a loop over small arrays to one kernel. No single program can ask for this."""
-_CACHE_BYTES = 2**29
 _ALLOCATIONS_PER_COLLECTION = 100_000
 
 
@@ -28,10 +26,7 @@ def prepare_process(threads: int = 1, device: str | None = None) -> None:
     flags = environ.get("XLA_FLAGS", "")
     if SMALL_LOOPS.partition("=")[0] not in flags:
         environ["XLA_FLAGS"] = f"{flags} {SMALL_LOOPS}".strip()
-    cache = Path(environ.get("XDG_CACHE_HOME") or Path("~/.cache").expanduser()) / "sealegs" / "jax"
     defaults = {
-        "JAX_COMPILATION_CACHE_DIR": str(cache),
-        "JAX_COMPILATION_CACHE_MAX_SIZE": str(_CACHE_BYTES),
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.05",
         "POLARS_MAX_THREADS": str(threads),
     }
@@ -42,5 +37,8 @@ def prepare_process(threads: int = 1, device: str | None = None) -> None:
     if device is not None:
         import jax
 
+        from sealegs.training.compilation_cache import use_compilation_cache
+
+        use_compilation_cache()
         # No variable sets this one.
         jax.config.update("jax_cpu_enable_async_dispatch", False)  # type: ignore[no-untyped-call]
