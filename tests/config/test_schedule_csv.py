@@ -113,7 +113,7 @@ def test_an_ambiguous_number_needs_the_decimal_mark(tmp_path):
             {"steps_per_row": None},
             r"csv:3: regimes.1.duration_steps",
         ),
-        ("level,saison\n1,été\n".encode("cp1252"), {}, "save it as UTF-8"),
+        (b"PK\x03\x04\x14\x00\x00\x00", {}, "Save it as UTF-8"),
         ("level\n" + "1\n" * 100_001, {}, "100,001 regimes are more than the limit"),
     ],
     ids=range(16),

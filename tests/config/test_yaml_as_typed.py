@@ -99,7 +99,7 @@ LAUGHS = "a0: &a0 [1]\n" + "".join(
         (CLEAN + "env: {id: Taxi-v4}", r"yaml:9: 'env' was already set on line 1"),
         (CLEAN.replace("  name: ppo", "\tname: ppo"), r"yaml:4: .*spaces, not tabs"),
         (CLEAN + "---\n" + CLEAN, r"yaml:10: a second document"),
-        (CLEAN.encode("utf-16"), "save it as UTF-8"),
+        (CLEAN.encode() + b"# \x81\xe9", "Save it as UTF-8"),
         (CLEAN.replace("1000000", "true"), r"yaml:6: rollout\.total_steps: expected a number"),
         (CLEAN.replace("1000000", "1,000,000"), r"yaml:6: rollout\.total_steps: .*'1,000,000'"),
         (CLEAN.replace("1000000", "10.5"), r"yaml:6: rollout\.total_steps: .*10\.5"),

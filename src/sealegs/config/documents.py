@@ -1,5 +1,6 @@
 """Reading a document from a YAML, JSON or Python file, and changing it from the command line."""
 
+import io
 import runpy
 import traceback
 from collections.abc import Mapping
@@ -91,15 +92,27 @@ def read_document(path: str | Path) -> Document:
 
 
 def read_text(path: Path) -> str:
-    """The text of an input file, which is UTF-8 with or without a byte-order mark."""
+    """The text of an input file in UTF-8, UTF-16 or Windows-1252, with `\\n` for every line end."""
+    from bs4 import UnicodeDammit
+
     try:
         if path.stat().st_size > MAX_DOCUMENT_BYTES:
             raise InputError(f"{path}: larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MiB")
-        return path.read_text(encoding="utf-8-sig")
+        data = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    if not data:
+        return ""
+    # It goes by a byte-order mark, then by this order. Statistical detectors misread short files.
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or ""
+    is_exact = encoding.startswith(("utf-", "windows-1252"))
+    if text and (not is_exact or decoded.contains_replacement_characters or "\0" in text):
+        raise InputError(
+            f"{path}: not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8, which for a "
+            "spreadsheet is 'CSV UTF-8'"
+        )
+    return io.StringIO(text, newline=None).read()
 
 
 def run_python_file(path: Path) -> dict[str, Any]:
