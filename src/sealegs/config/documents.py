@@ -1,6 +1,7 @@
 """Reading a document from a YAML, JSON or Python file, and changing it from the command line."""
 
 import io
+import re
 import runpy
 import traceback
 from collections.abc import Mapping
@@ -60,7 +61,8 @@ class Document:
         """Apply one `--set dotted.path=VALUE`. The value is YAML."""
         name, equals, text = assignment.partition("=")
         if not equals or not all(keys := name.strip().split(".")):
-            raise InputError(f"--set {assignment}: write it as section.key=VALUE")
+            shown = re.split(r"[\s:]", name.strip())[0]  # what follows may be a password
+            raise InputError(f"--set {shown}: write it as section.key=VALUE")
         value, marks = parse_yaml(text, "--set", lines=False)
         path = tuple(int(key) if key.isdecimal() else key for key in keys)
         try:

@@ -1,5 +1,6 @@
 """A schedule from a CSV file of conditions, with a row for each regime."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,13 +10,15 @@ from pydantic import BeforeValidator, model_validator
 
 from sealegs.config.generators import Duration, check_size
 from sealegs.config.settings import Count, Label, PathText, Settings
-from sealegs.config.spreadsheet import Decimal, Row, Sheet, decimal_marks, number, read_sheet
+from sealegs.config.spelling import folded
+from sealegs.config.spreadsheet import Decimal, Row, Sheet, decimal_marks, number, read_sheet, unit
 from sealegs.errors import InputError, SettingError, suggest
 
 _LABEL, _DURATION = "regime_id", "duration_steps"
 _FLAGS = {"true": True, "false": False, "yes": True, "no": False}
 _TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 _HEADER_ROWS = 50
+_HEADING_UNIT = re.compile(r"(?<=\S)\s*[(\[](?![0-9]+[)\]])[^()\[\]]*[)\]]$|\s+(?:[$€£%]|°[CF]?)$")
 
 
 def _names_as_mapping(value: Any) -> Any:
@@ -68,12 +71,14 @@ class CsvConfig(Settings):
                 ("steps_per_row",), f"give either this or a column {_DURATION!r} in {file.name}"
             )
         if self.axes is None:
-            own = {
-                name: at
-                for at, name in enumerate(table.header)
-                if at not in (label_at, duration_at)
-            }
-            columns = {name: table.find(name, ()) for name in own if name}
+            own = (x for at, x in enumerate(table.header) if at not in (label_at, duration_at))
+            columns = {}
+            for heading in filter(None, own):
+                at, axis = table.find(heading, ()), _axis_name(heading)
+                if axis in columns:
+                    raise SettingError((), f"{file.name} has 2 columns called {axis!r}")
+                columns[axis] = at
+                table.refuse_bare_percentages(at)
         else:
             columns = {axis: table.find(name, ("axes", axis)) for axis, name in self.axes.items()}
         check_size(("last_row",), len(table.rows), len(columns))
@@ -120,7 +125,11 @@ class _Table:
         self._above = body[: settings.first_row - 1]
         self._positions: dict[str, list[int]] = {}
         for at, name in enumerate(self.header):
-            self._positions.setdefault(_folded(name), []).append(at)
+            self._positions.setdefault(folded(name), []).append(at)
+        exact = set(self._positions)
+        for at, name in enumerate(self.header):
+            if (without_unit := folded(_axis_name(name))) not in exact:
+                self._positions.setdefault(without_unit, []).append(at)
         self._decimal = settings.decimal
         for row in self.rows:
             if len(row.cells) > len(self.header):
@@ -130,18 +139,18 @@ class _Table:
                     f"{sheet.separator!r} in it"
                 )
         last = self.rows[-1]
-        if settings.last_row is None and _folded(_cell(last, 0)).rstrip(":") in _TOTALS:
+        if settings.last_row is None and folded(_cell(last, 0)).rstrip(":") in _TOTALS:
             raise InputError(
                 f"{file}:{last.line}: {last.cells[0]!r} looks like a row of totals. To leave it "
                 f"out, set last_row: {len(body) - 1}. To use it, set last_row: {len(body)}"
             )
 
     def optional(self, name: str) -> int | None:
-        return self.find(name, ()) if _folded(name) in self._positions else None
+        return self.find(name, ()) if folded(name) in self._positions else None
 
     def find(self, name: str, path: tuple[str, ...]) -> int:
-        """The position of a column, whatever the case and spacing of its name."""
-        found = self._positions.get(_folded(name), [])
+        """The position of a column, whatever the case and spacing of its name, and its unit."""
+        found = self._positions.get(folded(name), [])
         if not found:
             hint = suggest(name, filter(None, self.header))
             raise SettingError(path, f"{self._file.name} has no column {name!r}. {hint}")
@@ -161,6 +170,16 @@ class _Table:
             )
         # Where commas part the cells, a spreadsheet writes points.
         self._decimal = next(iter(marks), "." if self._separator == "," else None)
+
+    def refuse_bare_percentages(self, at: int) -> None:
+        """Under `Rate (%)`, a 5 may be meant as 5 or as 0.05."""
+        for row in self.rows if "%" in self.header[at] else ():
+            if (cell := _cell(row, at)) and not cell.endswith("%"):
+                problem = (
+                    f"{cell!r} may or may not be a percentage. Write {cell}% for hundredths, or "
+                    "name the column under axes to use its numbers as they are"
+                )
+                raise self._error(row, at, problem)
 
     def label(self, row: Row, at: int) -> str:
         if not (text := _cell(row, at)):
@@ -189,7 +208,17 @@ class _Table:
             raise self._error(
                 row, at, f"{_cell(row, at)!r} is text among numbers. Write a plain number"
             )
+        if not any(is_text):
+            self._refuse_mixed_units(at)
         return values
+
+    def _refuse_mixed_units(self, at: int) -> None:
+        first = ""
+        for row in self.rows:
+            own = unit(_cell(row, at))
+            if own and own != (first := first or own):
+                problem = f"{_cell(row, at)!r} is not in {first}, as the rows above are. Convert it"
+                raise self._error(row, at, problem)
 
     def _value(self, row: Row, at: int) -> Any:
         cell = _cell(row, at)
@@ -207,7 +236,7 @@ def _header_position(rows: Sequence[Row], settings: CsvConfig) -> int:
     """Titles and notes may come first. They lack the named columns, and have fewer cells."""
     top = rows[:_HEADER_ROWS]
     named = [settings.label_column or _LABEL, _DURATION, *(settings.axes or {}).values()]
-    matches = [len({*map(_folded, named)} & {*map(_folded, row.cells)}) for row in top]
+    matches = [len({*map(folded, named)} & {*_keys(row)}) for row in top]
     if any(matches):
         return matches.index(max(matches))
     usual = Counter(len(row.cells) for row in top).most_common(1)[0][0]
@@ -218,16 +247,24 @@ def _cell(row: Row, at: int) -> str:
     return row.cells[at] if at < len(row.cells) else ""
 
 
-def _folded(name: str) -> str:
-    return "_".join(name.casefold().split())
+def _keys(row: Row) -> list[str]:
+    return [folded(name) for cell in row.cells for name in (cell, _axis_name(cell))]
+
+
+def _axis_name(heading: str) -> str:
+    """`Holding Cost ($)` as `holding_cost`. A name such as `T_out` or `cfg.t_mean` is kept."""
+    name = _HEADING_UNIT.sub("", heading)
+    axis, dot, key = name.partition(".")
+    return folded(axis) + dot + key if len(axis.split()) > 1 else name
 
 
 def _nested(axes: Mapping[str, Any]) -> dict[str, Any]:
-    """`mix.a` and `mix.b` as the weights of one axis, `mix`."""
+    """`mix.a` and `mix.b` as the keys of one axis, `mix`. A deeper name stays dotted."""
     nested: dict[str, Any] = {}
     for name, value in axes.items():
         axis, dot, key = name.partition(".")
-        if dot and key and axis not in axes:
+        is_deeper = "." in key and all(map(str.isidentifier, key.split(".")))
+        if dot and key and axis not in axes and not is_deeper:
             nested.setdefault(axis, {})[key] = value
         else:
             nested[name] = value

@@ -3,6 +3,11 @@
 from collections.abc import Iterable
 
 
+def folded(name: str) -> str:
+    """A name without its case, and with underscores for spaces and hyphens."""
+    return "_".join(name.casefold().replace("-", " ").split())
+
+
 def near_miss(name: str, known: Iterable[str]) -> str | None:
     """The known name that `name` is a slip of the fingers away from, if there is one."""
     known = list(known)

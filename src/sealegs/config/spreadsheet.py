@@ -24,6 +24,11 @@ _SPELLINGS = {
     for mark, group in (".,", ",.")
 }
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019", "--   '")
+_CURRENCY = r"(?:US|[ACR])?[$\u00a3\u00a5\u20a0-\u20c0]|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR"
+_UNIT = re.compile(
+    rf"^(?P<sign>[-+(]?)(?P<before>{_CURRENCY}) ?"
+    rf"| ?(?P<after>{_CURRENCY}|[\u00b0\u00ba][CF]?)(?=\)?$)"
+)
 
 
 class Row(NamedTuple):
@@ -81,10 +86,12 @@ def _is_one_column(lines: Sequence[str]) -> bool:
 
 def number(cell: str, decimal: Decimal) -> int | float | None:
     """What a cell holds if `decimal` is the decimal mark, or None if that makes it no number."""
-    text = cell.translate(_TYPOGRAPHY)
+    text = _UNIT.sub(r"\g<sign>", cell.translate(_TYPOGRAPHY), count=1)
     is_percent, text = text.endswith("%"), text.removesuffix("%").rstrip()
     if text.startswith("(") and text.endswith(")"):
         text = f"-{text[1:-1]}"
+    elif text.endswith("-"):  # as accounting programs write it
+        text = f"-{text[:-1]}"
     sign, digits = (text[0], text[1:]) if text.startswith(("-", "+")) else ("", text)
     if len(digits) > 100 or not _SPELLINGS[decimal].fullmatch(digits):
         return None
@@ -94,6 +101,12 @@ def number(cell: str, decimal: Decimal) -> int | float | None:
     if plain.lstrip("+-").isdecimal():
         return int(plain)
     return float(plain) if math.isfinite(float(plain)) else None
+
+
+def unit(cell: str) -> str:
+    """The currency or the degrees that a number is written with, as in `$0.15`, or else ""."""
+    found = _UNIT.search(cell.translate(_TYPOGRAPHY))
+    return found["before"] or found["after"] if found else ""
 
 
 def decimal_marks(cells: Iterable[str]) -> dict[Decimal, str]:

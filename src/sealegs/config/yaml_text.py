@@ -31,6 +31,8 @@ _REAL = re.compile(rf"[-+]?(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE]
 _MAX_NUMBER_LENGTH = 400
 _LABEL_KEYS = ("regime_id", "alias_of")
 """Always text, even where a schedule sits inside a free-form mapping."""
+_QUOTE = "Put quotes around text that starts with ! or *"
+"""These messages repeat no value, which may be a password."""
 _STANDARD_TAG = "tag:yaml.org,2002:"
 _ESCAPE = re.compile(r"\\\\|(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})", re.IGNORECASE)
 
@@ -53,6 +55,8 @@ def parse_yaml(text: str, name: str, *, lines: bool = True) -> tuple[Any, dict[K
         line = error.problem_mark.line
         typed = "".join(text.split("\n")[line : line + 1])
         hint = " (indent with spaces, not tabs)" if typed.lstrip(" ").startswith("\t") else ""
+        if "${env:" in typed:
+            hint += ' (inside braces or brackets, write "${env:NAME}" in quotes)'
         raise InputError(f"{name}:{line + 1}: not valid YAML: {problem}{hint}") from None
     except YAMLError as error:
         raise InputError(f"{name}: not valid YAML: {' '.join(str(error).split())}") from None
@@ -114,7 +118,7 @@ class _Composer:
         line = event.start_mark.line + 1
         if isinstance(event, events.AliasEvent):
             if event.anchor not in self._anchors:
-                raise self._error(line, f"no finished anchor &{event.anchor} comes before this")
+                raise self._error(line, f"no finished anchor comes before this alias. {_QUOTE}")
             node = self._anchors[event.anchor]
             self._count(line, node.size, depth + node.depth)
             return node
@@ -122,7 +126,7 @@ class _Composer:
         before = self._values
         tag = event.tag and event.tag.removeprefix(_STANDARD_TAG)
         if tag not in (None, "!", "str", "int", "float", "bool", "null", "seq", "map"):
-            raise self._error(line, f"the tag {event.tag} is not supported; write a plain value")
+            raise self._error(line, f"the tag on this value is not supported. {_QUOTE}")
         if isinstance(event, events.ScalarEvent):
             is_text = tag in ("!", "str") or (event.style and not tag)
             spelling = None if is_text else event.value
