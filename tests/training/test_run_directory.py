@@ -145,12 +145,12 @@ def test_changed_code_needs_leave_and_is_recorded(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     document = experiment("changing_world:make")
     train(document, "out", hooks=[StopAt(50)])
-    source.write_text(source.read_text() + "# mended\n")
+    source.write_text(source.read_text() + "MENDED = 1\n")
     with pytest.raises(InputError, match=r"changed: changing_world.*--allow-code-change"):
         train(document, "out")
     events = train(document, "out", allow_code_change=True).summary["events"]
     assert [x["modules"] for x in events if x["event"] == "code_changed"] == [["changing_world"]]
-    source.write_text(source.read_text() + "# and again\n")
+    source.write_text(source.read_text() + "AGAIN = 1\n")
     with pytest.raises(InputError, match="code has since changed"):
         train(document, "out", allow_code_change=True)
 

@@ -9,12 +9,13 @@ from ruamel.yaml import YAML
 
 from sealegs.cli.run_table import print_regimes
 from sealegs.cli.terminal import notice, out
+from sealegs.config.file_access import start_logging
 from sealegs.config.plain_data import as_json_data
 from sealegs.training.process import prepare_process
 
 
 def run_experiment(
-    file: Path, assignments: Sequence[str], seed: int | None, *, dry_run: bool, **permissions: bool
+    file: Path, assignments: Sequence[str], seed: int | None, *, dry_run: bool, **permissions: Any
 ) -> None:
     """Start, resume or extend the run in the place that the file names."""
     from sealegs.entry.job import Job
@@ -26,8 +27,13 @@ def run_experiment(
         return
     prepare_process(job.experiment.run.threads, job.experiment.run.device)
     from sealegs.cli.progress import ProgressBar
+    from sealegs.training.trainer import Trainer
 
-    result = job.train(job.paths, notice, [ProgressBar()], **permissions).result
+    if job.translation is None:  # needs no policy, which a finished run may no longer have
+        with Trainer(job.experiment, paths=job.paths, hooks=[ProgressBar()], **permissions) as run:
+            result = run.train()
+    else:
+        result = job.train(job.paths, notice, [ProgressBar()], **permissions).result
     if result.was_finished:
         limit = "max_env_step" if job.translation else "rollout.total_steps"
         has_room = result.steps == job.experiment.rollout.total_steps
@@ -39,6 +45,7 @@ def run_experiment(
 def run_serially(file: Path, seeds: Sequence[int], *, on_policy: bool, **fields: Any) -> None:
     """`serial_pipeline` for each seed. Several go in `<exp_name>/seed<N>`."""
     prepare_process()
+    start_logging()  # the configuration may import the environment
     from sealegs.entry.job import Job
     from sealegs.entry.pipeline import check_on_policy, run_job
 

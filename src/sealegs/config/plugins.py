@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from sealegs.config.file_access import start_logging
 from sealegs.errors import InputError, describe
 
 ENTRY_POINT_GROUP = "sealegs.plugins"
@@ -19,6 +20,7 @@ def load_plugins(plugins: Iterable[str | Path]) -> None:
 
     A file becomes the module named after it, so `--plugin sim.py` goes with `id: sim:make`.
     """
+    start_logging()  # a run depends on the files that its modules read as they are imported
     for plugin in map(str, plugins):
         file = Path(plugin if plugin.endswith(".py") else f"{plugin}.py").resolve()
         if file.is_file():
@@ -56,5 +58,5 @@ def _import_file(file: Path) -> str:
 def _import(module: str, plugin: str) -> object:
     try:
         return importlib.import_module(module)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"plugin {plugin} failed to load: {describe(error)}") from error

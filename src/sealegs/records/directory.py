@@ -1,6 +1,8 @@
 """Owning a run directory: locking it, telling whose it is, and writing its documents."""
 
+import itertools
 import json
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,11 +14,13 @@ from sealegs.checkpoint import CheckpointRotation, ownership
 from sealegs.config.plain_data import writable
 from sealegs.config.python_files import python_file
 from sealegs.errors import InputError
+from sealegs.records.integrity import ROW_FILES
 from sealegs.records.layout import FORMAT_VERSION, TRACE_NAMES, RunPaths
-from sealegs.records.reading import read_json
+from sealegs.records.reading import read_first_row, read_json
 from sealegs.records.replacing import replace_file
 
 _READABLE_CHARACTERS = 100_000
+_ROW_START = b'{"step":'
 
 SavedAs = tuple[Mapping[str, Any], Mapping[str, Any]]
 """The names that total_config.py and formatted_total_config.py define, with their values."""
@@ -57,15 +61,65 @@ def clear(paths: RunPaths) -> None:
     """Remove what a run wrote, and nothing else. Its summary stays, to show whose the place is."""
     if read_summary(paths) is None:
         return
-    for path in run_files(paths):
-        if path.is_file():
-            path.unlink()
+    for path in _own_files(paths):
+        path.unlink()
     CheckpointRotation(paths.checkpoints, keep_last=1).clear()
     if ownership.is_removable(paths.best_checkpoint):
         ownership.remove(paths.best_checkpoint)
     for path in (paths.tensorboard, paths.best_checkpoint):
         with suppress(OSError):
             path.parent.rmdir()  # which only an empty one allows
+
+
+def check_replaceable(paths: RunPaths) -> None:
+    """Refuse to overwrite a run if someone else's file has the name of one of its files."""
+    if read_summary(paths) is not None:
+        for path in {getattr(paths, name) for name in ROW_FILES} - set(_own_files(paths)):
+            if path.exists():
+                raise InputError(
+                    f"{path} does not hold a run's rows. Move it, or send the run somewhere else"
+                )
+
+
+def set_aside(paths: RunPaths) -> Path:
+    """Copy a run into a new folder inside its directory, before any of it is trained again."""
+    folders = (paths.directory / f"before-rebuild-{number}" for number in itertools.count(1))
+    folder = next(x for x in folders if not x.exists())
+    folder.mkdir()
+    for path in (paths.summary, paths.config, *(getattr(paths, name) for name in ROW_FILES)):
+        if path.is_file():
+            name = TRACE_NAMES[path.suffix == ".gz"] if path == paths.trace else path.name
+            shutil.copy2(path, folder / name)
+    for path in (paths.checkpoints, paths.best_checkpoint):
+        if path.is_dir():
+            shutil.copytree(path, folder / path.relative_to(paths.directory), symlinks=True)
+    return folder
+
+
+def stored_checkpoints(paths: RunPaths) -> dict[int, Path]:
+    """The run's checkpoints by step, oldest first."""
+    found = CheckpointRotation(paths.checkpoints, keep_last=1).checkpoints()
+    return {int(path.name.partition("-")[2].partition(".")[0]): path for path in found}
+
+
+def _own_files(paths: RunPaths) -> list[Path]:
+    """The existing files that a run wrote, besides its summary and its checkpoints."""
+    files = {path for path in run_files(paths) if path.is_file()}
+    plain, compressed = (paths.directory / name for name in TRACE_NAMES)
+    if plain in files and paths.trace != compressed:
+        files.discard(compressed)  # a run writes one or the other, so this is the user's copy
+    rows = {plain, compressed, *(getattr(paths, name) for name in ROW_FILES)}
+    return sorted(path for path in files if path not in rows or _holds_rows(path))
+
+
+def _holds_rows(path: Path) -> bool:
+    with path.open("rb") as file:
+        if _ROW_START.startswith(file.read(len(_ROW_START))):
+            return True
+    with suppress(InputError):
+        row = read_first_row(path)
+        return "step" in row if row else path.suffix == ".gz"
+    return False
 
 
 def read_summary(paths: RunPaths) -> dict[str, Any] | None:
@@ -78,7 +132,7 @@ def read_summary(paths: RunPaths) -> dict[str, Any] | None:
         if summary["format_version"] > FORMAT_VERSION:
             raise InputError(f"{paths.directory} was written by a later version of Sealegs")
         return summary
-    for path in [paths.summary, *run_files(paths)]:
+    for path in [paths.summary, *run_files(paths), *stored_checkpoints(paths).values()]:
         if path.exists() and (path.is_dir() or path.stat().st_size):
             raise InputError(
                 f"{path} exists, and {paths.summary} does not show that a run wrote it. "

@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 import polars as pl
 import xxhash
 
+from sealegs.config.file_hashes import hash_bytes
 from sealegs.errors import InputError
 from sealegs.records.layout import COMPRESSED_SUFFIX, RunPaths
 from sealegs.records.reading import read_columns
@@ -26,15 +27,10 @@ class Damage(NamedTuple):
     reason: str
 
 
-def hash_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
-
-
 def hash_rows(paths: RunPaths) -> dict[str, str]:
     """The hash of each row file that has any rows, as a finished run's summary stores them."""
     files = {name: getattr(paths, name) for name in ROW_FILES}
-    return {name: hash_file(x) for name, x in files.items() if x.exists() and x.stat().st_size}
+    return {name: hash_bytes(x) for name, x in files.items() if x.exists() and x.stat().st_size}
 
 
 def find_damage(paths: RunPaths, summary: Mapping[str, Any]) -> Damage | None:
@@ -56,7 +52,7 @@ def find_damage(paths: RunPaths, summary: Mapping[str, Any]) -> Damage | None:
 def _has_hash(path: Path, expected: str) -> bool:
     """A trace that was compressed after the run is whole too."""
     with suppress(OSError, EOFError, zlib.error):
-        if hash_file(path) == expected:
+        if hash_bytes(path) == expected:
             return True
         if path.suffix == COMPRESSED_SUFFIX:
             with gzip.open(path) as text:

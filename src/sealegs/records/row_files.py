@@ -70,6 +70,8 @@ class RowFile(Rows):
         self._compress = compress
         self._file: BinaryIO | None = None
         self._waiting = b""
+        self._hashed = xxhash.xxh3_64(), 0
+        """The hash of the start of the file, and that part's length."""
 
     def append(self, rows: pl.DataFrame) -> None:
         if not self._compress:
@@ -87,18 +89,24 @@ class RowFile(Rows):
             os.fsync(self._file.fileno())
         size = self._size()
         waiting = np.frombuffer(self._waiting, np.uint8)
-        return {"size": size, "tail": self._tail(size), "waiting": waiting}
+        return {"size": size, "hash": self._hash(size), "waiting": waiting}
 
     def holds(self, position: Mapping[str, Any]) -> bool:
         size = position.get("size")
-        return bool(
-            size is not None and size <= self._size() and self._tail(size) == position["tail"]
-        )
+        if size is None or size > self._size():
+            return False
+        if "tail" in position:  # a checkpoint that hashed only the last rows
+            return bool(self._tail(size) == position["tail"])
+        self._hashed = xxhash.xxh3_64(), 0
+        return bool(self._hash(size) == position["hash"])
 
     def rewind(self, position: Mapping[str, Any] | None) -> None:
         self._waiting = bytes(position["waiting"]) if position else b""
+        size = position["size"] if position else 0
+        if self._hashed[1] > size:
+            self._hashed = xxhash.xxh3_64(), 0
         if self.path.exists():
-            os.truncate(self.path, position["size"] if position else 0)
+            os.truncate(self.path, size)
 
     def close(self) -> None:
         try:
@@ -121,6 +129,17 @@ class RowFile(Rows):
 
     def _size(self) -> int:
         return self.path.stat().st_size if self.path.exists() else 0
+
+    def _hash(self, size: int) -> str:
+        """The hash of the first `size` bytes. Only those not hashed before are read."""
+        hasher, start = self._hashed
+        if start < size:
+            with self.path.open("rb") as file:
+                file.seek(start)
+                for at in range(start, size, _MEMBER_BYTES):
+                    hasher.update(file.read(min(_MEMBER_BYTES, size - at)))
+            self._hashed = hasher, size
+        return hasher.hexdigest()
 
     def _tail(self, size: int) -> str:
         if not size:

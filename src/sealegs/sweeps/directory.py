@@ -10,11 +10,12 @@ from filelock import FileLock, Timeout
 
 from sealegs.errors import InputError
 from sealegs.records.directory import claimed, read_summary, write_json, write_summary
+from sealegs.records.integrity import find_damage
 from sealegs.records.layout import FORMAT_VERSION, SWEEP_NAME, RunPaths
 from sealegs.records.reading import read_json
 from sealegs.sweeps.plan import Cell, Plan
 
-State = Literal["finished", "running", "stopped", "failed", "waiting"]
+State = Literal["finished", "running", "stopped", "failed", "waiting", "damaged", "missing"]
 
 _LOCK_NAME = ".sweep.lock"
 
@@ -106,6 +107,8 @@ def _status(folder: Path, name: str, family: str, total_steps: int) -> CellStatu
     paths = RunPaths.in_directory(folder)
     summary = read_json(paths.summary)
     state: State = summary.get("status", "waiting")
+    if damage := find_damage(paths, summary):
+        return CellStatus(name, family, damage.state, summary["steps"], total_steps, damage.reason)
     was_killed = state == "running" and not _is_held(paths)
     if was_killed or (state == "finished" and summary["total_steps"] < total_steps):
         state = "stopped"

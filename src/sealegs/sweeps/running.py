@@ -6,6 +6,7 @@ from typing import Any, overload
 
 from sealegs.config.documents import Document
 from sealegs.config.experiment import ExperimentConfig
+from sealegs.config.file_access import start_logging
 from sealegs.config.frozen import thaw
 from sealegs.config.sweep import SweepConfig, read_sweep
 from sealegs.sweeps.plan import SweepLike, plan_sweep
@@ -33,6 +34,7 @@ def run(
         workers: How many of a sweep's cells run at once. By default, as many as the cores allow.
         **options: Those of `Trainer` for an experiment, and of `run_sweep` for a sweep.
     """
+    start_logging()  # a Python document may import the environment
     model = _as_model(document)
     if isinstance(model, SweepConfig):
         return run_sweep(plan_sweep(model), workers=workers, **options)

@@ -16,14 +16,15 @@ import polars as pl
 from sealegs.analysis.digest import digest
 from sealegs.analysis.options import Scoring
 from sealegs.analysis.runs import find_runs
+from sealegs.config.file_access import start_logging
+from sealegs.config.live_objects import SCRIPT_MODULES
 from sealegs.errors import InputError, RunError, RunStopped, SealegsError, describe_with_place
-from sealegs.records.directory import claimed, clear, read_summary
+from sealegs.records.directory import check_replaceable, claimed, clear
 from sealegs.sweeps.jobs import Check, Clear, Job, Message, Notice, Outcome, Progress, Setup, Train
 from sealegs.training.hooks import Hook
 from sealegs.training.programs import ProgramCache, user_code
 from sealegs.training.provenance import code_hashes
 from sealegs.training.result import RunResult
-from sealegs.training.stage import Stage
 from sealegs.training.store import saved_in_directory
 from sealegs.training.trainer import Trainer
 
@@ -39,6 +40,7 @@ class Worker:
         self._setup: bytes | None = setup
         self._tell, self._stop = tell, stop
         self._programs = ProgramCache()
+        start_logging()  # before a job's definitions import the user's modules
         warnings.showwarning = lambda message, *_, **__: tell(Notice(str(message)))
         logger = logging.getLogger("sealegs")
         logger.addHandler(_Forwarder(tell))
@@ -101,12 +103,14 @@ class Worker:
             if cell.paths is None:
                 continue
             if job.overwrite:
-                read_summary(cell.paths)  # which refuses files that no run wrote
+                check_replaceable(cell.paths)
             elif saved := saved_in_directory(cell.paths):
                 config = cell.experiment()
                 saved.check_same(config, anneals=anneals)
-                saved.check_code(code, config, allow=job.allow_code_change)
-        return Outcome("finished", code=code)
+                allow, is_built = job.allow_code_change, cell.index == job.cell.index
+                saved.check_code(code, trainer.inputs, config, allow=allow, same_seed=is_built)
+                saved.check_resumable(cell.paths, config)
+        return Outcome("finished", code=trainer.inputs.record().modules)
 
     def _train(self, job: Train) -> RunResult:
         with Trainer(
@@ -117,7 +121,7 @@ class Worker:
             allow_code_change=job.allow_code_change,
             fresh_world=job.fresh_world,
         ) as trainer:
-            _refuse_edited(job, trainer.stage)
+            _refuse_edited(job, trainer)
             return trainer.train()
 
 
@@ -135,16 +139,16 @@ def _finished_result(job: Train) -> RunResult | None:
     if job.code is None or paths is None or not (saved := saved_in_directory(paths)):
         return None
     config = job.cell.experiment()
-    if not saved.is_finished(config):
+    if not saved.is_finished(config) or saved.damage(paths):
         return None
     saved.check_same(config, anneals=False)
     return RunResult(config, saved.summary, paths, was_finished=True)
 
 
-def _refuse_edited(job: Train, stage: Stage) -> None:
-    """A run records the hash of a module's file, but a worker goes on with what it imported."""
-    files = {name: x for name, x in (job.code or {}).items() if not name.startswith("__main__.")}
-    now = code_hashes(user_code(stage)) if files else {}
+def _refuse_edited(job: Train, trainer: Trainer) -> None:
+    """A worker goes on with the modules that it has imported, which another may not have."""
+    files = {name: x for name, x in (job.code or {}).items() if not name.startswith(SCRIPT_MODULES)}
+    now = trainer.inputs.record().modules
     if edited := [name for name, then in files.items() if now.get(name, then) != then]:
         raise RunError(f"{', '.join(edited)} was edited while the sweep was running")
 

@@ -80,17 +80,37 @@ def user_code(stage: Stage) -> Iterator[Any]:
     if config.reward is not None:
         entries += [REWARD_COMPONENTS[each["type"]] for each in config.reward.spec["components"]]
     yield from (entry.load() for entry in entries if not entry.is_built_in)
+    yield from _env_classes(stage)
+    yield from code_among(config.env.to_dict(), config.algorithm.to_dict())
+
+
+def world_code(stage: Stage) -> Iterator[Any]:
+    """The part of `user_code` that decides the environment's steps and rewards."""
+    config = stage.config
+    yield from _env_classes(stage)
+    yield from code_among(config.env.to_dict())
+    entries = [] if stage.provider.observes else [PROVIDERS[config.regime.provider]]
+    if config.reward is not None:
+        entries += [REWARD_COMPONENTS[each["type"]] for each in config.reward.spec["components"]]
+        yield from code_among(config.reward.to_dict())
+    yield from (entry.load() for entry in entries if not entry.is_built_in)
+
+
+def env_layers(stage: Stage) -> Iterator[Any]:
+    """The environment and its wrappers, in every variant."""
     for env in getattr(stage.env, "variants", {"": stage.env}).values():
-        stack = [env] if isinstance(env, CompiledEnv) else layers(env)
-        yield from (type(x) for x in stack if not type(x).__module__.startswith("gymnasium."))
-    yield from _code_among(config.env.to_dict(), config.algorithm.to_dict())
+        yield from [env] if isinstance(env, CompiledEnv) else layers(env)
 
 
-def _code_among(*values: Any) -> Iterator[Any]:
+def _env_classes(stage: Stage) -> Iterator[type]:
+    return (x for x in map(type, env_layers(stage)) if not x.__module__.startswith("gymnasium."))
+
+
+def code_among(*values: Any) -> Iterator[Any]:
     """The functions, the classes and the objects' classes among `values`, and what they name."""
     for value in values:
         if isinstance(value, dict | list):
-            yield from _code_among(*(value.values() if isinstance(value, dict) else value))
+            yield from code_among(*(value.values() if isinstance(value, dict) else value))
         elif isinstance(value, FunctionType | type):
             yield value
         elif isinstance(value, str):

@@ -119,6 +119,7 @@ class RunResult(Scored):
         if self.paths is not None:
             return [self.paths.directory]
         metadata = {key: self.summary[key] for key in ("labels_only", "unread_axes", "grants")}
+        metadata |= {key: self.summary[key] for key in ("inputs", "code", "events")}
         metadata["level"] = self.config.trace.level
         if self.config.reward is not None:
             reward = RewardEngine(RewardSpec.parse(self.config.reward.spec))

@@ -15,6 +15,7 @@ from sealegs.policies.spaces import variant_layouts
 from sealegs.training.compiling import CompiledExperiment
 from sealegs.training.engine import Engine
 from sealegs.training.hooks import Hook
+from sealegs.training.inputs import RunInputs
 from sealegs.training.recorder import Recorder
 from sealegs.training.stretch import EpisodeEnded
 from sealegs.training.trees import named_leaves, with_leaves, without_blank_rows
@@ -40,12 +41,13 @@ class RunState:
         self,
         config: CompiledExperiment,
         code: Mapping[str, str],
+        inputs: RunInputs,
         engine: Engine,
         recorder: Recorder,
         hooks: Sequence[Hook],
     ) -> None:
         self.config, self.code, self.engine, self.recorder = config, code, engine, recorder
-        self._hooks = hooks
+        self.inputs, self._hooks = inputs, hooks
         self._written: tuple[CompiledExperiment, str] | None = None
         self.seconds = 0.0
         self.has_begun = False
@@ -79,7 +81,8 @@ class RunState:
         if name == "hooks":
             return {"states": {key: hook.state_dict() for key, hook in self._named_hooks().items()}}
         if name == "experiment":
-            return {"config": self._config_text(), "code": dict(self.code)}
+            inputs = self.inputs.record().to_dict()
+            return {"config": self._config_text(), "code": dict(self.code), "inputs": inputs}
         return {
             "step": engine.step,
             "ended_at": engine.ending and engine.ending.step,

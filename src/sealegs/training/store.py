@@ -6,15 +6,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from sealegs.checkpoint import Checkpoint, CheckpointRotation
+from sealegs.checkpoint import Checkpoint, CheckpointRotation, ownership
 from sealegs.config.plain_data import differences
 from sealegs.config.plugins import loaded_plugins
 from sealegs.errors import InputError
-from sealegs.phrases import first_lines
+from sealegs.phrases import first_lines, listed
 from sealegs.records import directory
+from sealegs.records.inputs import InputRecord
+from sealegs.records.integrity import Damage, find_damage
 from sealegs.records.layout import RunPaths
 from sealegs.records.reading import read_json
 from sealegs.training.compiling import CompiledExperiment, identity
+from sealegs.training.inputs import RunInputs
 from sealegs.training.state import read_part
 from sealegs.training.warm_start import starting_policy
 
@@ -28,6 +31,7 @@ class SavedRun:
     place: Path
     config: Mapping[str, Any]
     code: Mapping[str, str]
+    inputs: InputRecord | None
     summary: Mapping[str, Any] = field(default_factory=dict)
 
     @property
@@ -60,23 +64,47 @@ class SavedRun:
             raise InputError(f"{self.place} holds a run with other settings:{lines}\n{_OR_ELSE}")
 
     def check_code(
-        self, code: Mapping[str, str], config: CompiledExperiment, *, allow: bool
+        self,
+        code: Mapping[str, str],
+        inputs: RunInputs,
+        config: CompiledExperiment,
+        *,
+        allow: bool,
+        same_seed: bool = True,
     ) -> list[str]:
-        """Refuse to show old numbers for new code. Returns the changed modules, if allowed."""
-        changed = [name for name, digest in code.items() if self.code.get(name, digest) != digest]
+        """Refuse to show old numbers for new code or data. Returns what changed, if allowed."""
+        if self.inputs is None:
+            changed = [x for x, digest in code.items() if self.code.get(x, digest) != digest]
+        else:
+            changed = inputs.changes_since(self.inputs, same_seed=same_seed)
         if changed and (self.is_finished(config) or not allow):
             offer = (
                 "" if self.is_finished(config) else "To go on under it, use --allow-code-change. "
             )
+            modules = {*code, *(self.inputs.modules if self.inputs else ())}
+            what = "code has" if modules.issuperset(changed) else "code or data has"
             raise InputError(
-                f"{self.place} holds a run whose code has since changed: {', '.join(changed)}. "
+                f"{self.place} holds a run whose {what} since changed: {listed(changed)}. "
                 f"{offer}{_OR_ELSE}"
             )
         return changed
 
+    def check_resumable(self, paths: RunPaths, config: CompiledExperiment) -> None:
+        """Refuse to train again over whole rows only because their checkpoint was deleted."""
+        steps, saved = self.summary["steps"], directory.stored_checkpoints(paths)
+        is_lost = steps not in saved if self.summary["status"] == "finished" else not saved
+        if steps and is_lost and not self.is_finished(config) and not self.damage(paths):
+            raise InputError(
+                f"{paths.checkpoints} no longer holds this run's checkpoint at step {steps:,}, so "
+                f"the run cannot go on from there. Restore it. {_OR_ELSE}"
+            )
+
+    def damage(self, paths: RunPaths | None) -> Damage | None:
+        return paths and find_damage(paths, self.summary)
+
 
 def saved_in_checkpoint(path: Path, part: Mapping[str, Any]) -> SavedRun:
-    return SavedRun(path, json.loads(part["config"]), part["code"])
+    return SavedRun(path, json.loads(part["config"]), part["code"], InputRecord.stored_in(part))
 
 
 def saved_in_directory(paths: RunPaths) -> SavedRun | None:
@@ -84,8 +112,9 @@ def saved_in_directory(paths: RunPaths) -> SavedRun | None:
     if summary is None:
         return None
     if config := read_json(paths.config):
-        return SavedRun(paths.directory, config, summary.get("code", {}), summary)
-    if paths.trace.exists():
+        inputs = InputRecord.stored_in(summary)
+        return SavedRun(paths.directory, config, summary.get("code", {}), inputs, summary)
+    if paths.trace.exists() or any(directory.stored_checkpoints(paths)):
         raise InputError(f"{paths.config} is missing, so that run cannot be resumed. {_OR_ELSE}")
     return None
 
@@ -110,23 +139,40 @@ class RunStore:
         return self.paths.directory if self.paths else self._file
 
     def saved_run(self) -> SavedRun | None:
-        if self.paths is not None:
-            return saved_in_directory(self.paths)
-        if self._file is not None and self._file.exists():
-            return saved_in_checkpoint(self._file, read_part(self._file, "experiment"))
+        return self.saved_in_file() if self.paths is None else saved_in_directory(self.paths)
+
+    def saved_in_file(self) -> SavedRun | None:
+        """The run in `save_trainer_file`. A trainer that was saved before it began is none."""
+        if (file := self._existing_file()) and (part := read_part(file, "experiment")):
+            return saved_in_checkpoint(file, part)
         return None
+
+    def check_replaceable(self) -> None:
+        """Refuse to overwrite anything that a run did not write."""
+        if self.paths is not None:
+            directory.check_replaceable(self.paths)
+        self._existing_file()
+
+    def _existing_file(self) -> Path | None:
+        """`save_trainer_file`, if a checkpoint is there. Anything else there is refused."""
+        file = self._file
+        if file is None or not file.exists() or (file.is_dir() and not any(file.iterdir())):
+            return None
+        if not ownership.is_ours(file):
+            raise InputError(f"{file} is not a checkpoint that Sealegs wrote. Move it")
+        return file
 
     def checkpoints(self) -> Sequence[Path]:
         """Newest first."""
         if self._rotation is not None:
             return self._rotation.checkpoints()[::-1]
-        return [self._file] if self._file is not None and self._file.exists() else []
+        return [file] if (file := self._existing_file()) else []
 
     def discard_after(self, step: int) -> None:
         """Remove checkpoints that the run has gone back behind: they would outrank new ones."""
-        if self._rotation is not None:
-            for path in self._rotation.checkpoints():
-                if int(path.name.partition("-")[2].partition(".")[0]) > step:
+        if self.paths is not None and self._rotation is not None:
+            for saved_at, path in directory.stored_checkpoints(self.paths).items():
+                if saved_at > step:
                     self._rotation.remove(path)
 
     def clear(self) -> None:

@@ -12,7 +12,14 @@ from threadpoolctl import threadpool_limits
 from sealegs.algorithms.backend import Learner
 from sealegs.checkpoint import Checkpoint, CheckpointError, CheckpointLoadResult, StopOnSignal
 from sealegs.checkpoint.signals import STOP_SIGNALS
-from sealegs.errors import RunError, RunStopped, SealegsError, SettingError, describe_with_place
+from sealegs.errors import (
+    InputError,
+    RunError,
+    RunStopped,
+    SealegsError,
+    SettingError,
+    describe_with_place,
+)
 from sealegs.records.directory import SavedAs, claimed
 from sealegs.records.layout import RunPaths
 from sealegs.records.row_files import MemoryRows
@@ -21,6 +28,7 @@ from sealegs.training.compiling import CompiledExperiment, ExperimentLike, compi
 from sealegs.training.evaluation import Evaluator
 from sealegs.training.evaluation_hook import EvaluationHook
 from sealegs.training.hooks import Hook, earliest, next_multiple
+from sealegs.training.inputs import RunInputs
 from sealegs.training.programs import ProgramCache, user_code
 from sealegs.training.provenance import code_hashes
 from sealegs.training.recorder import Recorder
@@ -43,7 +51,7 @@ class Trainer:
         save_trainer_file: One checkpoint path to save to, and to resume from if it exists.
         hooks: Run between calls of the engine, in order.
         overwrite: Replace the run that is already there, instead of resuming it.
-        allow_code_change: Resume although a plugin's or factory's source has changed.
+        allow_code_change: Resume although the run's code or input files have changed.
         fresh_world: If the world cannot be restored, carry the agent into a new one.
         paths: Where to write, in place of where the document says.
         saved_as: What the two saved Python files define, in place of the experiment itself.
@@ -67,7 +75,8 @@ class Trainer:
         config = compile_experiment(config)
         cache = programs or ProgramCache()
         self.hooks = list(hooks)
-        with config.source.locating(), _on_hardware(config):
+        self.inputs = RunInputs(config)
+        with config.source.locating(), _on_hardware(config), self.inputs.watching():
             self.stage = stage = Stage(config)
             self.backend = stage.backend()
             self._engine = stage.engine(self.backend, programs=cache.programs_for(stage, "train"))
@@ -75,6 +84,7 @@ class Trainer:
                 shared = cache.programs_for(stage, "evaluate")
                 evaluator = Evaluator(stage, self.backend.policy, config.evaluation, shared)
                 self.hooks.insert(0, EvaluationHook(stage, evaluator, config.evaluation))
+            self.inputs.attach(stage)
         self.paths = paths or config.paths()
         if config.trace.tensorboard and self.paths is not None:
             from sealegs.training.tensorboard import TensorBoardMirror
@@ -82,7 +92,7 @@ class Trainer:
             self.hooks.insert(0, TensorBoardMirror(self.paths.tensorboard))
         self.recorder = Recorder(config, self.paths, stage.reward.names if stage.reward else ())
         code = code_hashes(user_code(stage))
-        self._state = RunState(config, code, self._engine, self.recorder, self.hooks)
+        self._state = RunState(config, code, self.inputs, self._engine, self.recorder, self.hooks)
         self.checkpoint = Checkpoint() if checkpoint is None else checkpoint
         self._state.register_with(self.checkpoint)
         file = None if save_trainer_file is None else Path(save_trainer_file)
@@ -103,6 +113,8 @@ class Trainer:
 
     @property
     def learner(self) -> Learner:
+        if self._attempt.lost_policy is not None:
+            raise InputError(self._attempt.lost_policy)
         return self._engine.learner
 
     @property
@@ -117,6 +129,7 @@ class Trainer:
         signals = StopOnSignal(STOP_SIGNALS if self._store.place else ())
         with ExitStack() as stack:
             stack.enter_context(_on_hardware(self.config))
+            stack.enter_context(self.inputs.watching())
             if self.paths is not None:
                 stack.enter_context(claimed(self.paths))
             try:
@@ -137,15 +150,15 @@ class Trainer:
             )
         files = self.recorder.files
         frames = {name: x.frame() for name, x in files.items() if isinstance(x, MemoryRows)}
-        return RunResult(self.config, self._attempt.summary(status), self.paths, frames)
+        return RunResult(self.config, self._attempt.final_summary(), self.paths, frames)
 
     def stop(self, *, finished: bool = False) -> None:
         """For a hook: end `train` at this step, as a run to resume or else as a finished one."""
         self._outcome = "finished" if finished else "stopped"
 
     def save_trainer(self) -> None:
-        """Save a checkpoint now, wherever scheduled saves go."""
-        self._attempt.save()
+        """Save a checkpoint now, wherever scheduled saves go. With no such place, it raises."""
+        self._attempt.save_on_request()
 
     def load_from_file(self, file: str | Path, **options: Any) -> CheckpointLoadResult:
         """Restore a checkpoint of this experiment, so that `train` goes on from it.
@@ -158,8 +171,10 @@ class Trainer:
 
     def close(self) -> None:
         """Close the environments."""
-        self._engine.close()
-        self.stage.close()
+        with self.inputs.watching():
+            self._engine.close()
+            self.stage.close()
+        self._attempt.forget_outputs()
 
     def __enter__(self) -> Self:
         return self

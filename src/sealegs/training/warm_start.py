@@ -6,10 +6,11 @@ from typing import Any
 
 import xxhash
 
-from sealegs.checkpoint import Checkpoint, CheckpointRotation
+from sealegs.checkpoint import Checkpoint
 from sealegs.config.experiment import RunConfig
 from sealegs.config.plain_data import differences
 from sealegs.errors import InputError, SealegsError, SettingError
+from sealegs.records.directory import stored_checkpoints
 from sealegs.records.layout import RunPaths
 from sealegs.records.reading import read_json
 from sealegs.training.engine import Engine
@@ -53,14 +54,13 @@ def _find_checkpoint(run: RunConfig) -> Path:
     paths = RunPaths.at(path)
     if not paths.config.is_file():
         paths = _matching_run(path, run)
-    if read_json(paths.summary).get("status") != "finished":
+    if (summary := read_json(paths.summary)).get("status") != "finished":
         raise InputError(
             f"the run in {paths.directory} has not finished. Finish it, or name a checkpoint"
         )
-    latest = CheckpointRotation(paths.checkpoints, keep_last=1).checkpoints()[-1:]
-    if not latest:
-        raise InputError(f"{paths.directory} has no checkpoint")
-    return latest[0]
+    if (final := stored_checkpoints(paths).get(summary["steps"])) is None:
+        raise InputError(f"{paths.directory} has no checkpoint from the end of its run")
+    return final
 
 
 def _matching_run(path: Path, run: RunConfig) -> RunPaths:

@@ -33,7 +33,7 @@ def run(
         bool, typer.Option("--overwrite", help="Replace an existing run instead of resuming it.")
     ] = False,
     allow_code_change: Annotated[
-        bool, typer.Option("--allow-code-change", help="Resume although your code has changed.")
+        bool, typer.Option("--allow-code-change", help="Resume although code or data changed.")
     ] = False,
     fresh_world: Annotated[
         bool, typer.Option("--fresh-world", help="If the world is lost, go on in a new one.")

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _STATES = ("finished", "running", "stopped", "failed", "waiting")
+_FAULTS = ("damaged", "missing")
+"""States that get a column only if a cell is in them."""
 _MAX_CELLS_SHOWN = 40
 
 
@@ -27,7 +29,7 @@ def status(
         bool, typer.Option("--pending", help="List the unfinished cells' names, one to a line.")
     ] = False,
 ) -> None:
-    """Show which cells of a sweep are finished, running, stopped, failed or waiting."""
+    """Show which cells of a sweep are finished, running, stopped, failed, waiting or damaged."""
     from sealegs.sweeps.directory import read_status
 
     cells = read_status(directory)
@@ -43,8 +45,8 @@ def status(
 
 
 def _describe(cell: "CellStatus") -> str:
-    if cell.state == "failed":
-        return f"{cell.name}: failed: {cell.error}"
+    if cell.state in ("failed", *_FAULTS):
+        return f"{cell.name}: {cell.state}: {cell.error}"
     return f"{cell.name}: {cell.state}, saved at step {cell.steps:,} of {cell.total_steps:,}"
 
 
@@ -52,8 +54,9 @@ def _by_family(cells: list["CellStatus"]) -> Table:
     counts = Counter[tuple[str, str]]((cell.family, cell.state) for cell in cells)
     table = Table(box=box.SIMPLE_HEAD)
     table.add_column("Family", overflow="fold")
-    for state in _STATES:
+    states = [*_STATES, *(x for x in _FAULTS if any(cell.state == x for cell in cells))]
+    for state in states:
         table.add_column(state.capitalize(), justify="right")
     for family in dict.fromkeys(cell.family for cell in cells):
-        table.add_row(printable(family), *(str(counts[family, state] or "-") for state in _STATES))
+        table.add_row(printable(family), *(str(counts[family, state] or "-") for state in states))
     return table
