@@ -209,6 +209,11 @@ def test_inputs_can_be_declared_and_ignored():
         run(fields={"inputs": ["modle"]})
 
 
+def test_a_file_of_credentials_is_no_input():
+    write({"shop.py": simulator(init="Path('api_token.txt').read_text()"), "api_token.txt": "1.25"})
+    assert run().summary["inputs"]["files"] == {}
+
+
 def test_a_resumed_run_keeps_the_inputs_of_its_earlier_steps():
     source = simulator(reset=READ) + "    state_dict = lambda self: {}\n"
     write({"shop.py": source + "    load_state_dict = lambda self, state: None\n", **DATA})

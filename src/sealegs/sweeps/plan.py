@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
+from sealegs.config.credentials import anonymous
 from sealegs.config.documents import Document
 from sealegs.config.frozen import thaw
 from sealegs.config.plain_data import as_json_data
@@ -226,8 +227,15 @@ def _default_directory(name: str, sweep: SweepConfig, assignments: Sequence[str]
     for assignment in assignments:
         with suppress(InputError):  # it may reach into something that a family supplies
             shared.assign(assignment)
-    data = as_json_data(shared.data)
+    directory = default_directory(name, _without_length(anonymous(shared.data)))
+    # Version 0.1 named the directory after the credentials too.
+    older = default_directory(name, _without_length(shared.data))
+    return older if older.exists() and not directory.exists() else directory
+
+
+def _without_length(base: Any) -> Any:
+    data = as_json_data(base)
     data.pop("checkpoint", None)
     if isinstance(rollout := data.setdefault("rollout", {}), dict):
         rollout.pop("total_steps", None)
-    return default_directory(name, data)
+    return data

@@ -20,6 +20,7 @@ from sealegs.config.file_access import start_logging
 from sealegs.config.live_objects import SCRIPT_MODULES
 from sealegs.errors import InputError, RunError, RunStopped, SealegsError, describe_with_place
 from sealegs.records.directory import check_replaceable, claimed, clear
+from sealegs.redaction import redact
 from sealegs.sweeps.jobs import Check, Clear, Job, Message, Notice, Outcome, Progress, Setup, Train
 from sealegs.training.hooks import Hook
 from sealegs.training.programs import ProgramCache, user_code
@@ -41,7 +42,7 @@ class Worker:
         self._tell, self._stop = tell, stop
         self._programs = ProgramCache()
         start_logging()  # before a job's definitions import the user's modules
-        warnings.showwarning = lambda message, *_, **__: tell(Notice(str(message)))
+        warnings.showwarning = lambda message, *_, **__: tell(Notice(redact(str(message))))
         logger = logging.getLogger("sealegs")
         logger.addHandler(_Forwarder(tell))
         logger.propagate = False
@@ -174,4 +175,4 @@ class _Forwarder(logging.Handler):
         self._tell = tell
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._tell(Notice(record.getMessage()))
+        self._tell(Notice(redact(record.getMessage())))

@@ -71,6 +71,7 @@ class Attempt:
                 self._show_finished(saved)
                 return saved.summary
             self._events = [*saved.summary.get("events", ()), *self._events]
+            self._stage.adopt_caveats(saved.summary)
             self._compare_machines(saved.summary.get("machine"))
             if not state.has_begun:
                 self._resume(saved, damage)
@@ -187,8 +188,7 @@ class Attempt:
 
     def _caveats(self) -> dict[str, Any]:
         return {
-            "labels_only": self._stage.labels_only and not self._engine.labels_itself,
-            "unread_axes": self._stage.unread_axes,
+            **self._stage.shift_caveats(labels_itself=self._engine.labels_itself),
             "grants": sorted(self._engine.backend.grants),
         }
 
@@ -198,6 +198,7 @@ class Attempt:
         if config.run.start_from is not None:
             self._note("started_from", **warm_start(engine, config.run))
         assert config.run.seed is not None
+        self._stage.try_axes()
         engine.begin(config.run.seed)
         self._stage.check_boundaries(engine)
         if engine.unrestorable and self._store.place is not None:
@@ -325,6 +326,7 @@ class Attempt:
         self._was_loaded = True
 
     def _restore(self, parts: Mapping[str, Mapping[str, Any]]) -> None:
+        self._stage.try_axes()
         lost = self._state.restore(parts, fresh_world=self._permissions.fresh_world)
         self._rows_at = parts["progress"]["recorder"]
         self._note("resumed")

@@ -47,6 +47,7 @@ def _program_settings(stage: Stage) -> list[Any]:
     evaluation = config.evaluation and _without_seeds(config.evaluation.to_dict())
     labels = stage.task.regimes if getattr(stage.env, "regime_labels", ()) else None
     regimes = [labels, len(stage.task.regimes), sorted(stage.axes), sorted(stage.distortions)]
+    regimes.append(sorted(name for name, axis in stage.axes.items() if axis.ends_episode))
     habits = [stage.driver.waits_for_episode_end, stage.provider.observes, config.run.device]
     return [
         algorithm,

@@ -118,8 +118,8 @@ class RunResult(Scored):
 
         if self.paths is not None:
             return [self.paths.directory]
-        metadata = {key: self.summary[key] for key in ("labels_only", "unread_axes", "grants")}
-        metadata |= {key: self.summary[key] for key in ("inputs", "code", "events")}
+        caveats = ("labels_only", "unread_axes", "inert_axes", "equivalent_regimes", "grants")
+        metadata = {key: self.summary[key] for key in (*caveats, "inputs", "code", "events")}
         metadata["level"] = self.config.trace.level
         if self.config.reward is not None:
             reward = RewardEngine(RewardSpec.parse(self.config.reward.spec))

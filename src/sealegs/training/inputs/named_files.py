@@ -9,6 +9,7 @@ from typing import Any
 
 from sealegs.config import file_access
 from sealegs.config.file_hashes import stamp_of
+from sealegs.redaction import is_credential_name
 from sealegs.training.inputs.modules import Unit
 
 _COMPILED_READERS = re.compile(
@@ -20,6 +21,8 @@ _COMPILED_WRITERS = re.compile(
 )
 _OTHER_PROGRAMS = re.compile(r"subprocess\b.*|multiprocessing\b.*|ctypes\b.*|os\.system")
 _PATH_LIKE = re.compile(r"(?=.*\w|\.\.)[^\0\n]{1,255}")
+_CREDENTIAL_FILES = re.compile(r"\.env(\..+)?|\.netrc|\.pgpass|id_(rsa|ed25519)|.+\.(pem|key|p12)")
+_SETTINGS_SUFFIXES = ("", ".txt", ".json", ".yaml", ".yml", ".toml", ".ini")
 _MAX_DEPTH = 8
 
 
@@ -71,6 +74,13 @@ def may_write_unseen(units: Iterable[Unit]) -> bool:
         or not unit.source.names.isdisjoint(("system", "Popen", "check_call", "check_output"))
         for unit in units
     )
+
+
+def holds_credentials(name: str) -> bool:
+    """Whether a file is named as credentials are. Rotating them does not change the world."""
+    path = PurePath(name)
+    is_settings = path.suffix in _SETTINGS_SUFFIXES and is_credential_name(path.stem)
+    return is_settings or bool(_CREDENTIAL_FILES.fullmatch(path.name))
 
 
 def _joined(folders: Iterable[Path], names: Collection[str]) -> set[Path]:

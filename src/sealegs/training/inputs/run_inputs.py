@@ -2,6 +2,7 @@
 
 import glob
 import logging
+import os
 import sys
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -17,11 +18,18 @@ from sealegs.config.live_objects import SCRIPT_MODULES
 from sealegs.errors import SettingError
 from sealegs.phrases import listed
 from sealegs.records.inputs import InputRecord
+from sealegs.redaction import MASK, REFERENCE, redact
 from sealegs.training.compiling import CompiledExperiment
 from sealegs.training.inputs.definitions import Definition
 from sealegs.training.inputs.files import RunFiles, accesses_by
 from sealegs.training.inputs.modules import Source, Unit, find_units, hash_module
-from sealegs.training.inputs.named_files import absolute, may_write_unseen, named_files, strings_in
+from sealegs.training.inputs.named_files import (
+    absolute,
+    holds_credentials,
+    may_write_unseen,
+    named_files,
+    strings_in,
+)
 from sealegs.training.programs import code_among, env_layers, user_code, world_code
 from sealegs.training.stage import Stage
 
@@ -50,6 +58,7 @@ class RunInputs:
         self._home = self._working_directory = Path.cwd()
         self._modules: dict[str, str] = {}
         self._world: set[str] = set()
+        self._declared: set[str] = set()
         self._patterns: dict[str, str] = {}
         self._earlier = InputRecord()
         # Before the environment's constructor can change the globals that they refer to.
@@ -167,7 +176,7 @@ class RunInputs:
                 hashes[name] = hash_module(name) or (ABSENT if name in stored.world else then)
         own = {self._name(path) for path in self._files.hashes}
         for name, then in stored.files.items():
-            if name in now.outputs or self._is_ignored(name):
+            if name in now.outputs or self._is_ignored(name) or (MASK in name and name not in own):
                 hashes[name] = then
             else:
                 hashes[name] = now.files[name] if name in own else self._hash_on_disk(name)
@@ -225,7 +234,8 @@ class RunInputs:
             files = [path] if path.is_file() else [self._path(x) for x in self._matches(name)]
             if not files:
                 raise SettingError(("run", "inputs", index), f"no file matches {entry}")
-            self._files.add_named(list(map(str, files)), of_world=True)
+            self._declared.update(map(str, files))
+        self._files.add_named(self._declared, of_world=True)
 
     def _add_listings(self) -> None:
         """A file that is added to a folder of inputs is a change, if the code lists the folder."""
@@ -256,15 +266,16 @@ class RunInputs:
             pattern = str(absolute(self._working_directory / Path(entry).expanduser()))
             if any(fnmatch(str(self._path(name)), x) for x in (pattern, f"{pattern}/*")):
                 return True
-        return False
+        return holds_credentials(name) and str(self._path(name)) not in self._declared
 
     def _name(self, path: str) -> str:
         for folder, prefix in ((self._home, ""), (self._working_directory, "./")):
             if Path(path).is_relative_to(folder):
-                return prefix + Path(path).relative_to(folder).as_posix()
-        return path
+                return redact(prefix + Path(path).relative_to(folder).as_posix())
+        return redact(path)
 
     def _path(self, name: str) -> Path:
+        name = REFERENCE.sub(lambda found: os.environ.get(found[1], found[0]), name)
         return (self._working_directory if name.startswith("./") else self._home) / name
 
 
