@@ -33,7 +33,7 @@ _ABOUT_A_PASSWORD = re.compile(r"file|path|dir|url|name|env|var|len|length|type|
 _ORDINARY_VALUES = re.compile(
     rf"(?i:|none|null|true|false|basic|digest|bearer|oauth2?)|credential\d+.*|{re.escape(MASK)}"
 )
-_TICKER = re.compile(r"[A-Z]{2,5}")
+_TICKER = re.compile(r"[A-Z]{2,5}(/.*)?")
 _RANDOM = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{16}")
 
 _IN_TEXT = [
@@ -44,7 +44,7 @@ _IN_TEXT = [
         r"://([\w-]{20,})@",
         r"(?:^|(?<=[\s'\"]))[\w.~-]+:(?!//)(\S+)@(?=[\w~(\[])",  # user:PASSWORD@host
         r"(?:^|jdbc:oracle:\w+:)\w+/(\S+)@(?://|\(|[\w.-]+:\d)",  # Oracle's user/PASSWORD@host:port
-        r"\b(?:Bearer|Basic) (?![a-z]+\b(?![~-]))([\w.~+/-]{8,}=*)",
+        r"\b(?:Bearer |Basic (?![A-Z]?[a-z]+\b))([\w.~+/-]{8,}=*)",
         r"[?&](?i:key|sig|signature|x-amz-signature|x-goog-signature|appid)=([^\s&'\"]{8,})",
         r"hooks\.slack\.com/services/([\w/]+)",
         r"(-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?)(?:-----END [A-Z ]*-----|\Z))",
@@ -169,21 +169,33 @@ def redact(text: str) -> str:
     return replace_credentials(text, lambda found: found if REFERENCE.search(found) else MASK)
 
 
-def redact_exception(error: BaseException) -> None:
-    """Redact an exception and those behind it in place, so that their traceback is safe to show."""
-    pending: list[BaseException | None] = [error]
-    seen = set()
-    while pending:
-        each = pending.pop()
-        if each is None or id(each) in seen:
-            continue
-        seen.add(id(each))
-        pending += [each.__cause__, each.__context__]
-        if isinstance(each, BaseExceptionGroup):
-            pending += each.exceptions
-        if hasattr(each, "__notes__"):
-            each.__notes__ = [redact(str(note)) for note in each.__notes__]
+def redact_exception(error: BaseException) -> BaseException:
+    """Redact an exception and those behind it in place, so that their traceback is safe to show.
+
+    Returns `error`, or a stand-in for it if its message cannot be changed.
+    """
+    done: dict[int, BaseException] = {}
+
+    def visit(each: BaseException) -> BaseException:
+        if id(each) in done:
+            return done[id(each)]
         _redact_message(each)
+        safe = each
+        if (message := redact(str(each))) != str(each):
+            safe = Exception(f"{type(each).__name__}: {message}").with_traceback(each.__traceback__)
+        done[id(each)] = safe
+        if notes := getattr(each, "__notes__", None):
+            notes[:] = [redact(str(note)) for note in notes]
+        hides_context = each.__suppress_context__
+        for name in ("__cause__", "__context__"):
+            if (behind := getattr(each, name)) is not None:
+                BaseException.__setattr__(safe, name, visit(behind))
+        BaseException.__setattr__(safe, "__suppress_context__", hides_context)
+        for member in each.exceptions if isinstance(each, BaseExceptionGroup) else ():
+            visit(member)
+        return safe
+
+    return visit(error)
 
 
 def _redact_message(error: BaseException) -> None:

@@ -81,6 +81,7 @@ def logins(secret):
         "command": f"sim --token {secret} --fast",
         "dsn": f"postgresql://ada:{secret}@db.invalid:5432/plant",
         "unescaped": f"amqp://ada:p@ss/{secret}#@queue.invalid/",
+        "as_a_key": {f"mqtt://ada:{secret}@broker.invalid": [1, 2], "token": secret + "2"},
         "nameless": f"redis://:{secret}@cache.invalid",
         "url": f"https://api.invalid/v1?units=si&api_key={secret}&page=2",
         "odbc": f"Driver={{SQL}};Server=db;Uid=ada;Pwd={{a;{secret}}};",
@@ -176,6 +177,7 @@ def test_an_exception_that_quotes_a_credential_is_shown_without_it(moment, given
         {"env": {"id": "plants:Plant", "kwargs": [{"note": "x" * 27, "password": SECRET}]}},
         {"env": {"id": "plants:Plant", "kwargs": f"mysql://{'a' * 38}:{SECRET}@db"}},
         {"env": {"id": f"https://ada:{SECRET}@db"}},
+        {"env": {"id": "plants:validated", "kwargs": {"password": SECRET}}},
         {"rollout": {"total_steps": {"token": SECRET}}},
     ],
 )

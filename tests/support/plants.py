@@ -4,6 +4,7 @@ import dataclasses
 import os
 import warnings
 
+import pydantic
 from worlds import Gauge
 
 RECEIVED = []
@@ -60,6 +61,10 @@ class SavingPlant(Plant):
     def load_state_dict(self, state):
         self.login, self._age = state["login"], state["age"]
         RECEIVED.append(self.login)
+
+
+def validated(password):
+    return pydantic.TypeAdapter(int).validate_python(password)
 
 
 def wrapper(env, **login):

@@ -55,7 +55,10 @@ def _label_beside(path: KeyPath, root: Any) -> str:
     for key in path[:-1]:
         if not isinstance(holder, dict | list | tuple) or hasattr(holder, "_fields"):
             return ""
-        holder = holder[key]
+        try:
+            holder = holder[key]
+        except LookupError:  # the key is a URL, which no path spells out
+            return ""
     if isinstance(holder, dict):
         return str(holder.get("name", "")) if last == "value" else ""
     if isinstance(holder, list | tuple) and isinstance(last, int):
@@ -149,8 +152,6 @@ class Placeholders:
         return map_leaves(data, lambda leaf, path: self.hide_leaf(leaf, path, data))
 
     def hide_leaf(self, leaf: Any, path: KeyPath, root: Any) -> Any:
-        if isinstance(leaf, float):
-            return leaf
         return replace_literals(leaf, name_at(path, root), lambda x: self._reference(x, path))
 
     def _reference(self, credential: str, path: KeyPath) -> str:

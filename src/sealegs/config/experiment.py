@@ -240,5 +240,13 @@ def read_recorded_variables(document: Document) -> None:
         is_free_form = not {"kwargs", "params"}.isdisjoint(path) or "spec" in path[:-1]
         return text if is_free_form else expand_publicly(text, path)
 
+    # A schedule that is written out has none of these, and may be very long.
+    schedule = document.at(("regime", "params", "schedule"))
+    data = document.data
+    if isinstance(schedule, dict):
+        data = data | {"regime": data["regime"] | {"params": None}}
     with document.source.locating():
-        document.data = expand_all(document.data, read)
+        data = expand_all(data, read)
+    if isinstance(schedule, dict):
+        data["regime"]["params"] = document.data["regime"]["params"]
+    document.data = data

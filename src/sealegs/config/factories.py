@@ -9,6 +9,7 @@ from typing import Any
 from sealegs.config.frozen import thaw
 from sealegs.config.source import SettingErrors, within
 from sealegs.errors import InputError, SettingError, describe, suggest
+from sealegs.redaction import redact_exception
 
 _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 
@@ -64,7 +65,7 @@ def constructing(name: str) -> Iterator[None]:
     except InputError:
         raise
     except (Exception, SystemExit) as error:
-        raise SettingError((), f"{name} raised {describe(error)}") from error
+        raise SettingError((), f"{name} raised {describe(error)}") from redact_exception(error)
 
 
 def call_factory(name: str, kwargs: Mapping[str, Any], *context: Any, **offered: Any) -> Any:

@@ -14,10 +14,13 @@ from sealegs.errors import KeyPath
 _MAX_DEPTH = 100
 
 
-def map_leaves(value: Any, change: Callable[[Any, KeyPath], Any]) -> Any:
+def map_leaves(
+    value: Any, change: Callable[[Any, KeyPath], Any], skip: tuple[type, ...] = (float,)
+) -> Any:
     """Replace each text, bytes or number in `value` with `change(leaf, path)`.
 
-    Only what holds a changed leaf is copied. An object's attributes are walked by name.
+    Only what holds a changed leaf is copied. An object's attributes are walked by name, and a key
+    that is a URL is a leaf too. Values whose type is in `skip` are left as they are.
     """
     done: dict[int, Any] = {}
 
@@ -29,11 +32,15 @@ def map_leaves(value: Any, change: Callable[[Any, KeyPath], Any]) -> Any:
         if id(node) in done:
             return done[id(node)][1]
         done[id(node)] = node, node  # it may hold itself
-        parts = _parts(node)
-        changed = {
-            key: new for key, part in parts.items() if (new := walk(part, (*path, key))) is not part
-        }
-        result = _rebuilt(node, parts, changed) if changed else node
+        parts, is_changed = {}, False
+        for key, part in _parts(node).items():
+            step = new_key = key
+            if type(key) is str and "://" in key:
+                step = f"url{len(parts)}"  # since a path may be shown
+                new_key = change(key, (*path, step, "url"))
+            parts[new_key] = new = part if type(part) in skip else walk(part, (*path, step))
+            is_changed = is_changed or new is not part or new_key is not key
+        result = _rebuilt(node, parts) if is_changed else node
         if isinstance(node, dict | list | tuple):  # a shared one has a path for each place
             del done[id(node)]
         else:
@@ -60,8 +67,7 @@ def _parts(node: Any) -> Mapping[Any, Any]:
     return attributes
 
 
-def _rebuilt(node: Any, parts: Mapping[Any, Any], changed: Mapping[Any, Any]) -> Any:
-    parts = {**parts, **changed}
+def _rebuilt(node: Any, parts: Mapping[Any, Any]) -> Any:
     if is_mapping(node):
         return parts
     if isinstance(node, list):
@@ -71,6 +77,6 @@ def _rebuilt(node: Any, parts: Mapping[Any, Any], changed: Mapping[Any, Any]) ->
     if isinstance(node, partial):
         return partial(node.func, *parts["args"], **parts["keywords"])
     node = copy.copy(node)
-    for name, value in changed.items():
+    for name, value in parts.items():
         object.__setattr__(node, name, value)  # it may be frozen
     return node

@@ -13,7 +13,6 @@ from sealegs.config.credentials import (
     anonymous_leaf,
     credentials_in,
     name_at,
-    remember_credentials,
     replace_literals,
     variable_for,
 )
@@ -79,7 +78,6 @@ class Secrets:
             self._typed[path[0], path[-1], value] = text
             return value
 
-        remember_credentials(data)
         return expand_all(data, read)
 
     def read_rest(self, data: Any) -> Any:
@@ -105,7 +103,7 @@ class Secrets:
             self._leaves[path] = _Leaf(value, leaf.written, leaf.stored)
             return value
 
-        map_leaves(data, note)
+        map_leaves(data, note, skip=() if self._typed else (float,))
         if not self._leaves:
             return data
         data = expand_all(data, read)
@@ -149,7 +147,7 @@ class Secrets:
         stored = {(path[-1], x.value): x.stored for path, x in self._leaves.items()}
         stored |= {(LIVE_MARKER, real): text for real, text in self._descriptions.items()}
         return map_leaves(
-            recipe, lambda x, path: stored.get((path[-1], x), x) if "kwargs" in path else x
+            recipe, lambda x, path: stored.get((path[-1], x), x) if "kwargs" in path else x, skip=()
         )
 
     def _replaced(self, data: dict[str, Any], form: str) -> dict[str, Any]:
@@ -157,7 +155,7 @@ class Secrets:
             leaf = self._leaves.get(path)
             return getattr(leaf, form) if leaf is not None and leaf.value == value else value
 
-        return map_leaves(data, change) if self._leaves else data
+        return map_leaves(data, change, skip=()) if self._leaves else data
 
     def _note_values(self, written: Any, path: KeyPath, name: str) -> None:
         found: dict[str, str] = {}
@@ -181,8 +179,9 @@ class Secrets:
         if isinstance(real, dict) and LIVE_MARKER in real:
             self._descriptions[real[LIVE_MARKER]] = stored[LIVE_MARKER]
             return
-        for key in real if isinstance(real, dict) else range(len(real)):
-            self._note_objects(real[key], stored[key])
+        parts = (x.values() if isinstance(x, dict) else x for x in (real, stored))
+        for pair in zip(*parts, strict=False):
+            self._note_objects(*pair)
 
 
 def _substituted(state: Any, pattern: re.Pattern[str], table: Mapping[str, str]) -> Any:

@@ -81,7 +81,7 @@ def expand_all(data: Any, read: Callable[[str, KeyPath], Any] | None = None) -> 
             problems.extend(error.errors)
             return leaf
 
-    data = map_leaves(data, change)
+    data = map_leaves(data, change, skip=(int, float))
     if problems:
         raise SettingErrors(problems)
     return data

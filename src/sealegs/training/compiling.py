@@ -89,9 +89,10 @@ def compile_experiment(
     if isinstance(experiment, CompiledExperiment) and not assignments and seed is None:
         return experiment
     document = _as_document(experiment)
+    remember_credentials(document.data)  # a refusal may quote them
     for assignment in assignments:
-        remember_credentials(document.data)  # a refusal may quote them
         document.assign(assignment)
+        remember_credentials(document.data)
     if seed is not None:
         with document.source.locating():
             document.put(("run", "seed"), Document(seed, Source(marks={(): Mark("--seed")})))
