@@ -116,3 +116,10 @@ def test_an_input_is_found_beside_the_document_before_the_working_directory(tmp_
         schedule = compile_experiment(written(folder, text)).regime.params["schedule"]
         labels.append(schedule["regimes"][0]["regime_id"])
     assert labels == [tmp_path.name, "study"]
+
+
+def test_a_factory_that_exits_is_an_error_and_not_a_success():
+    from sealegs.config.factories import call_factory
+
+    with pytest.raises(InputError, match="raised SystemExit: 0"):
+        call_factory("sys:exit", {}, 0)

@@ -176,7 +176,7 @@ class Secrets:
     def _note_objects(self, real: Any, stored: Any) -> None:
         if real == stored or not isinstance(stored, dict | list | tuple):
             return
-        if isinstance(real, dict) and LIVE_MARKER in real:
+        if isinstance(stored, dict) and LIVE_MARKER in stored:
             self._descriptions[real[LIVE_MARKER]] = stored[LIVE_MARKER]
             return
         parts = (x.values() if isinstance(x, dict) else x for x in (real, stored))

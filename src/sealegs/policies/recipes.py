@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from sealegs.config.variables import expand_kwargs
 from sealegs.errors import InputError, describe
 from sealegs.policies.actions import actions_from_dict
 from sealegs.policies.networks import Architecture, MLPNetwork, Network
@@ -42,7 +43,7 @@ class Recipe:
     def __init__(self, saved: Mapping[str, Any], allow: Collection[str] = ()) -> None:
         self.observations = ObservationLayout.from_dict(saved["observations"])
         self.actions = actions_from_dict(saved["actions"])
-        self._data, self._allow = saved["policy"], allow
+        self._data, self._allow = expand_kwargs(saved["policy"]), allow
 
     def __getitem__(self, key: str) -> Any:
         return self._data[key]
