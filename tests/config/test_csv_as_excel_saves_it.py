@@ -121,3 +121,7 @@ def test_a_number_may_carry_its_currency_or_degrees(cell, value):
 def test_an_ambiguous_cell_is_refused_with_its_line_and_the_fix(text, message):
     with pytest.raises(InputError, match=message):
         rows(text)
+
+
+def test_an_accent_is_the_same_whether_or_not_it_is_a_character_of_its_own():
+    assert rows("Be\u0301ton\ne\u0301te\u0301\n", axes={"x": "béton"}) == [{"x": "été"}]

@@ -148,3 +148,8 @@ def test_a_mistyped_document_loads_or_gets_a_message(tmp_path_factory, slips):
     except InputError as error:
         outcome = str(error)
     assert outcome == "ppo" or "my experiment.yaml" in outcome
+
+
+def test_no_break_spaces_from_a_web_page_are_spaces_outside_of_values():
+    text = "kwargs:\n~~g:~9.8~\n~~names:\n~~-~a~b\n".replace("~", "\u00a0")
+    assert parse_yaml(text, "pasted")[0] == {"kwargs": {"g": 9.8, "names": ["a\u00a0b"]}}

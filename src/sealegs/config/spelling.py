@@ -1,11 +1,12 @@
 """Telling a misspelt name from a new one."""
 
+import unicodedata
 from collections.abc import Iterable
 
 
 def folded(name: str) -> str:
     """A name without its case, and with underscores for spaces and hyphens."""
-    return "_".join(name.casefold().replace("-", " ").split())
+    return "_".join(unicodedata.normalize("NFKC", name).casefold().replace("-", " ").split())
 
 
 def near_miss(name: str, known: Iterable[str]) -> str | None:

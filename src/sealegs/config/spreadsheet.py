@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -44,7 +45,7 @@ class Sheet(NamedTuple):
 
 
 def read_sheet(path: Path) -> Sheet:
-    text, skipped = read_text(path), 0
+    text, skipped = unicodedata.normalize("NFC", read_text(path)), 0
     if stated := _SEPARATOR_LINE.match(text):
         separator, text, skipped = stated[1], text[stated.end() :], 1
     else:

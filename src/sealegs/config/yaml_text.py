@@ -35,6 +35,8 @@ _QUOTE = "Put quotes around text that starts with ! or *"
 """These messages repeat no value, which may be a password."""
 _STANDARD_TAG = "tag:yaml.org,2002:"
 _ESCAPE = re.compile(r"\\\\|(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})", re.IGNORECASE)
+_LAYOUT = re.compile(r"^[-\u00a0 ]*(?:[\w.]+:[\u00a0 ]*)?|(?<![\u00a0 ])[\u00a0 ]+$", re.MULTILINE)
+"""Where text that was copied from a web page has no-break spaces in place of YAML's own."""
 
 
 class _Node(NamedTuple):
@@ -48,6 +50,8 @@ class _Node(NamedTuple):
 
 def parse_yaml(text: str, name: str, *, lines: bool = True) -> tuple[Any, dict[KeyPath, Mark]]:
     """The value that `text` holds, and where each part of it stands."""
+    if "\u00a0" in text:
+        text = _LAYOUT.sub(lambda found: found[0].replace("\u00a0", " "), text)
     try:
         root = _Composer(YAML(typ="safe").parse(text), name).document()
     except MarkedYAMLError as error:

@@ -77,7 +77,7 @@ class _Field:
         unit = np.minimum(high - low, 1)
         least = np.maximum(low - slack * np.maximum(abs(low), unit), -_LARGEST)
         most = np.minimum(high + slack * np.maximum(abs(high), unit), _LARGEST)
-        self._dtype = np.float64 if self._is_categorical else np.float32
+        self._dtype: Any = np.float64 if self._is_categorical else np.float32
         self._least, self._most = np.asarray(least, self._dtype), np.asarray(most, self._dtype)
         self._all_true = np.ones(self._shape, bool).tobytes()
 
