@@ -28,7 +28,7 @@ _REGISTRIES = {
     "providers": PROVIDERS,
     "components": REWARD_COMPONENTS,
 }
-_ENVIRONMENTS = (
+ENVIRONMENTS = (
     "sealegs/Outbound-v0",
     "sealegs/Inbound-v0",
     "CartPole-v1",
@@ -42,7 +42,7 @@ _ENVIRONMENTS = (
     "LunarLander-v3",
     "Hopper-v5",
 )
-"""Those whose axes are known to act. The last stands for every MuJoCo task."""
+"""Those whose axes are known to act. The last is one example of the MuJoCo tasks."""
 
 Row = tuple[str, ...]
 
@@ -55,7 +55,7 @@ def print_kinds(only: str | None) -> None:
 
 def print_one(kind: str, name: str) -> None:
     if kind == "environments":
-        own, refused, general = _axes_of(name)
+        own, refused, general = axes_of(name)
         rows = [(key, _shown(x.default), x.description) for key, x in {**own, **general}.items()]
         _print(f"The axes of {name}, with their starting values", rows)
         if refused:
@@ -77,9 +77,9 @@ def _rows_of(kind: str) -> Iterator[Row]:
         for name in reward_spec_names():
             yield name, ", ".join(part.type for part in resolve_reward_spec(name).components)
     else:
-        for name in _ENVIRONMENTS:
+        for name in ENVIRONMENTS:
             with suppress(InputError):  # it needs a package that is not installed
-                yield name, ", ".join(_axes_of(name)[0])
+                yield name, ", ".join(axes_of(name)[0])
         yield "gymnax/<id>", "the fields of its EnvParams"
         yield "any environment", ", ".join(DISTORTIONS)
 
@@ -103,7 +103,7 @@ def _params(entry: Entry, *, skip: int) -> Iterator[Row]:
             )
 
 
-def _axes_of(name: str) -> tuple[Mapping[str, Axis], Mapping[str, str], Mapping[str, Axis]]:
+def axes_of(name: str) -> tuple[Mapping[str, Axis], Mapping[str, str], Mapping[str, Axis]]:
     """An environment's own axes, the names that it refuses, and the axes that any one has."""
     env = build_env(EnvConfig(id=name))
     source = env if isinstance(env, CompiledEnv) else Binding(env, ())
