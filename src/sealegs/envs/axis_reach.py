@@ -6,7 +6,7 @@ Whatever cannot be decided counts as read in `step`, so that a real shift is nev
 import enum
 import functools
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
 from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import Any
@@ -23,6 +23,7 @@ from sealegs.envs.code_reads import CodeReads
 from sealegs.envs.compiled import CompiledEnv
 from sealegs.envs.face import GymnasiumFace
 from sealegs.envs.layers import layers
+from sealegs.envs.masks import MASK_KEY
 from sealegs.envs.object_state import OPAQUE, SCALARS, Path, changed_paths, flat_state
 from sealegs.envs.variants.compiled import CompiledVariants
 from sealegs.envs.variants.host import GymnasiumVariants
@@ -39,11 +40,15 @@ class Reach(enum.IntEnum):
 
 
 def axis_reach(
-    source: CompiledEnv | Binding, contrasts: Contrasts, spare: Callable[[], Binding] | None
+    source: CompiledEnv | Binding,
+    contrasts: Contrasts,
+    spare: Callable[[], Binding] | None,
+    signals: Collection[str],
 ) -> dict[str, Reach]:
     """The reach of each axis of `contrasts`. `source` is neither changed nor reset.
 
     `spare` builds another environment, on which `apply_regime` and `reset` may be called.
+    `signals` are the keys of `info` that the reward reads.
     """
     env = source if isinstance(source, CompiledEnv) else source.receiver
     members: Any = ()
@@ -54,13 +59,13 @@ def axis_reach(
     found: dict[str, set[Reach]] = {name: set() for name in contrasts}
     for member in members:
         own = {name: pairs for name, pairs in contrasts.items() if name in member.axes}
-        for name, reach in axis_reach(member, own, None).items():
+        for name, reach in axis_reach(member, own, None, signals).items():
             found[name].add(reach)
     # One variant that needs a reset is enough to end the episode.
     reaches = {name: Reach.RESET if Reach.RESET in x else max(x) for name, x in found.items() if x}
     rest = [name for name in contrasts if name not in reaches]
     if isinstance(source, Binding):
-        reaches |= _HostReach(source, spare).of({name: contrasts[name] for name in rest})
+        reaches |= _HostReach(source, spare, signals).of({name: contrasts[name] for name in rest})
     elif rest and not is_built_in(source):
         reaches |= _compiled_reach(source, rest)
     return dict.fromkeys(contrasts, Reach.STEP) | reaches
@@ -99,16 +104,19 @@ def _compiled_reach(env: CompiledEnv, names: Sequence[str]) -> dict[str, Reach]:
 
 
 class _HostReach:
-    def __init__(self, binding: Binding, spare: Callable[[], Binding] | None) -> None:
+    def __init__(
+        self, binding: Binding, spare: Callable[[], Binding] | None, signals: Collection[str]
+    ) -> None:
+        self._signals = [*signals, MASK_KEY, "regime"]
         self._binding, self._spare, self._env = binding, spare, binding.env
 
     @functools.cached_property
     def _step(self) -> CodeReads:
-        return CodeReads(self._env, ["step", "action_masks"])
+        return CodeReads(self._env, ["step", "action_masks", *self._signals])
 
     @functools.cached_property
     def _reset(self) -> CodeReads:
-        return CodeReads(self._env, ["reset"])
+        return CodeReads(self._env, ["reset", *self._signals])
 
     def of(self, contrasts: Contrasts) -> dict[str, Reach]:
         binding = self._binding
@@ -151,7 +159,7 @@ class _HostReach:
                 if _has_hidden_effects(code, spare.env):
                     return {}
                 written = {name: _written(spare, contrasts[name]) for name in suspects}
-                trial = _HostReach(spare, None)
+                trial = _HostReach(spare, None, self._signals)
                 return {
                     name: trial._reach(lambda x, own=paths: _may_read(x, spare.env, *own))  # type: ignore[misc]
                     for name, paths in written.items()

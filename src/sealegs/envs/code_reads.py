@@ -16,6 +16,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sealegs.envs.info_reports import reported_values
+
 _LIBRARIES = sys.stdlib_module_names | {"numpy", "scipy", "pandas", "polars", "jax", "torch"}
 _GYMNASIUM_HELPERS = ("gymnasium.spaces", "gymnasium.utils", "gymnasium.logger", "gymnasium.error")
 _REFLECTION = frozenset(
@@ -42,6 +44,8 @@ class Mentions(NamedTuple):
     """Those that are used in some other way than by indexing with a constant string."""
     uncalled: set[str]
     """Attributes that are loaded without being called at once, as callbacks are."""
+    reported: dict[str, set[str]]
+    """For each `info` key, the attributes that are copied to it. They are not in `loaded`."""
     globals: set[str]
     stored: set[str]
     imports: set[str]
@@ -57,9 +61,14 @@ def mentions(code: CodeType) -> Mentions:
     steps = [x for x in dis.get_instructions(code) if x.opname != "EXTENDED_ARG"]
     loaded, whole, uncalled, own_globals, stored, imports = (set[str]() for _ in range(6))
     reflects = rebinds = False
+    reports, reported = reported_values(code), dict[str, set[str]]()
     for at, step in enumerate(steps):
-        kind, name = step.opname, step.argval
-        if kind == "STORE_ATTR":
+        kind, name, span = step.opname, step.argval, step.positions or dis.Positions()
+        if kind == "LOAD_ATTR" and (key := reports.get((span.end_lineno, span.end_col_offset))):
+            reported.setdefault(key, set()).add(name)
+        elif kind == "LOAD_CONST" and _is_literal_key(steps[at + 1 : at + 6], reports):
+            continue
+        elif kind == "STORE_ATTR":
             stored.add(name)
         elif kind == "IMPORT_NAME":
             imports.add(name)
@@ -79,7 +88,20 @@ def mentions(code: CodeType) -> Mentions:
                 uncalled.add(name)
             reflects |= name in _REFLECTION or (name == "getattr" and not _names_a_constant(rest))
     return Mentions(
-        loaded | whole, whole, uncalled, own_globals, stored, imports, reflects, rebinds
+        loaded | whole, whole, uncalled, reported, own_globals, stored, imports, reflects, rebinds
+    )
+
+
+def _is_literal_key(rest: list[dis.Instruction], reports: Mapping[Any, str]) -> bool:
+    """Whether the constant before these instructions names the keys of a dict literal."""
+    if rest[0].opname == "BUILD_CONST_KEY_MAP":
+        return True
+    value = [x for x in rest if x.opname not in ("LOAD_GLOBAL", "LOAD_FAST")][:1]
+    return any(
+        x.opname == "LOAD_ATTR"
+        and x.positions is not None
+        and (x.positions.end_lineno, x.positions.end_col_offset) in reports
+        for x in value
     )
 
 
@@ -112,16 +134,20 @@ def _is_whole_argument(rest: list[dis.Instruction]) -> bool:
 
 
 class CodeReads:
-    """Everything that calling the named methods of `env` and its wrappers can read."""
+    """Everything that calling some methods of `env` and its wrappers can read.
 
-    def __init__(self, env: Any, methods: Iterable[str]) -> None:
-        self.loaded, self.stored = set(methods), set[str]()
+    `names` are those methods, and the keys of `info` that the caller reads.
+    """
+
+    def __init__(self, env: Any, names: Iterable[str]) -> None:
+        self.loaded, self.stored = set(names), set[str]()
         self.globals: list[Any] = []
         """The values of the globals that the code names."""
         self.is_complete = True
         """False if the code may read anything: it uses reflection, or is too large to search."""
         self.rebinds = False
         self._whole: set[str] = set()
+        self._reported: defaultdict[str, set[str]] = defaultdict(set)
         self._seen: dict[tuple[int, bool], Any] = {}
         self._by_name: defaultdict[str, list[Any]] = defaultdict(list)
         self._holders: defaultdict[int, list[tuple[Any, Any]]] = defaultdict(list)
@@ -232,10 +258,13 @@ class CodeReads:
         self.rebinds |= found.rebinds
         self.stored |= found.stored
         self._whole |= found.whole
+        for key, names in found.reported.items():
+            self._reported[key] |= names
         # A constructor's call of its base's is followed where the class is named.
-        for name in found.loaded - self.loaded - ({"__init__"} & {code.co_name}):
-            self.loaded.add(name)
-            self._pending += self._by_name.pop(name, ())
+        self._load(found.loaded - ({"__init__"} & {code.co_name}))
+        for key in self._reported.keys() & self.loaded:
+            self._whole |= self._reported[key]
+            self._load(self._reported.pop(key))
         for name in found.globals & namespace.keys():
             self.globals.append(namespace[name])
             self._hold(code, name, namespace[name])
@@ -243,6 +272,11 @@ class CodeReads:
         for inner in code.co_consts:
             if isinstance(inner, CodeType):
                 self._visit_code(inner, namespace)
+
+    def _load(self, names: set[str]) -> None:
+        for name in names - self.loaded:
+            self.loaded.add(name)
+            self._pending += self._by_name.pop(name, ())
 
     def _hold(self, holder: Any, key: Any, value: Any, *, by_name: bool = False) -> None:
         if isinstance(value, _PLAIN) and not isinstance(value, np.ndarray):

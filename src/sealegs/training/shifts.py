@@ -1,6 +1,6 @@
 """What a run's schedule really changes: its axes, checked against the environment."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -31,6 +31,7 @@ class Shifts:
     Args:
         general: The axes that act between the agent and the environment, and the refused ones.
         build: Builds a spare environment. None if the run's environment may not be reset.
+        signals: The keys of `info` that the reward reads.
     """
 
     def __init__(
@@ -39,6 +40,7 @@ class Shifts:
         driver: Provider,
         general: tuple[Mapping[str, Axis], Mapping[str, str]],
         build: Callable[[], Env] | None,
+        signals: Collection[str],
         path_of: PathOf,
     ) -> None:
         self._driver, self._build, self._path_of = driver, build, path_of
@@ -60,15 +62,13 @@ class Shifts:
 
         self._contrasts = self._find_contrasts()
         with PrivateGlobalRNG(0).active():
-            reaches = axis_reach(source, self._contrasts, build and self._spare)
+            reaches = axis_reach(source, self._contrasts, build and self._spare, signals)
         self._unreached = [name for name, reach in reaches.items() if reach is Reach.NEVER]
         for name, reach in reaches.items():
             if reach is Reach.RESET:
                 self.axes[name] = replace(self.axes[name], ends_episode=True)
         self._inert: list[str] | None = None
         self._compared: tuple[object, Equivalence] | None = None
-        if self._compare({}).labels_only:
-            warn(_LABELS_ONLY)
 
     def check_episode_ends(self, *, episodic: bool) -> None:
         """Refuse an axis that only a reset reads, where resets cannot keep up with it."""
@@ -112,8 +112,6 @@ class Shifts:
                 "what they set. If something is worked out from them once, work it out again in "
                 "apply_regime(axes)"
             )
-            if self._compare({}).labels_only:
-                warn(_LABELS_ONLY)
 
     def adopt(self, summary: Mapping[str, Any]) -> None:
         """Keep what an earlier attempt at the run found."""
@@ -138,6 +136,8 @@ class Shifts:
             }
             same = equivalence(self.regimes, acting, offered, self._by_variant)
             self._compared = (acting, starts), same
+            if same.labels_only:
+                warn(_LABELS_ONLY)
         return self._compared[1]
 
     def _spare(self) -> Binding:

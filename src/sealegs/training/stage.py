@@ -203,7 +203,8 @@ class Stage:
         may_reset = config.rollout.auto_reset if replay is None else replay
         general = distortion_axes(observation_size, self.env.action_space)
         build = (lambda: as_gymnasium(self._build_env())) if may_reset else None
-        return Shifts(self.env, self.driver, general, build, self._path_of)
+        signals = self.reward.signals if self.reward else ()
+        return Shifts(self.env, self.driver, general, build, signals, self._path_of)
 
     def _warn_if_no_shift(self) -> None:
         driver, total = self.driver, self.config.rollout.total_steps
