@@ -38,9 +38,11 @@ def test_a_dead_axis_is_found_without_a_reset_where_none_is_allowed():
     assert len(axis_worlds.CALLS) == 8
 
 
-def test_an_axis_that_is_traced_from_info_is_still_no_shift():
-    result = run("Reported", trace={"info_keys": ["level"]})
-    assert verdict(result.summary) == (True, ["level"], [["a", "b"]])
+def test_a_copy_in_info_is_a_shift_if_the_reward_reads_it_and_none_if_it_is_traced():
+    traced = run("Reported", trace={"info_keys": ["level"]})
+    assert verdict(traced.summary) == (True, ["level"], [["a", "b"]])
+    spec = SPEC
+    assert verdict(run("Reported", reward={"spec": spec}).summary) == (False, [], [])
 
 
 @pytest.mark.parametrize("name", ["ReadOnce", "Ignores", "Stores"])

@@ -145,5 +145,5 @@ def test_families_that_share_seeds_are_compared_pair_by_pair(tmp_path):
     assert paired.scores["lifetime_reward"].n_unique() == 3
     row = paired.metrics.filter(family="other", metric="lifetime_reward").row(0, named=True)
     assert row["paired"]
-    assert (row["difference"], row["difference_low"], row["difference_high"]) == (0, 0, 0)
+    assert (row["difference"], row["difference_low"], row["difference_high"]) == (0, None, None)
     assert any("Mismatched schedules" in x for x in sweep(tmp_path / "odd", 99).cautions)

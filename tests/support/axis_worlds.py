@@ -98,6 +98,19 @@ class LateByFunction(Late):
         return _wage(self)
 
 
+class LateByBase(Late):
+    def _late_pay(self):
+        return super()._late_pay()
+
+
+class LateByInfo(Late):
+    def _info(self):
+        return {"wage": self.level}
+
+    def _late_pay(self):
+        return self._info()["wage"]
+
+
 class LateByName(Late):
     def _late_pay(self):
         return getattr(self, "lev" + "el"[: self._age])

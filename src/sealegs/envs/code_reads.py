@@ -185,9 +185,9 @@ class CodeReads:
             for holder, key in holders
         )
 
-    def _is_new(self, value: Any, *, as_base: bool = False) -> bool:
-        is_new = (id(value), as_base) not in self._seen
-        self._seen[id(value), as_base] = value
+    def _is_new(self, value: Any, *, as_class: bool = False) -> bool:
+        is_new = (id(value), as_class) not in self._seen
+        self._seen[id(value), as_class] = value
         return is_new
 
     def _visit(self, value: Any) -> None:
@@ -225,13 +225,18 @@ class CodeReads:
                     self._hold(value, None, item)
 
     def _visit_class(self, kind: type) -> None:
-        for base in kind.__mro__:
-            if self._is_new(base, as_base=True) and not _is_library(base.__module__):
-                for name, item in vars(base).items():
-                    is_special = name.startswith("__") and isinstance(item, FunctionType)
-                    self._hold(base, name, item, by_name=not is_special or name in _NEVER_IMPLICIT)
-                if isinstance(constructor := vars(base).get("__init__"), FunctionType):
-                    self._visit_callbacks(base, constructor)
+        if not self._is_new(kind, as_class=True):
+            return
+        overridden: set[str] = set()
+        for base in (base for base in kind.__mro__ if not _is_library(base.__module__)):
+            for name, item in vars(base).items():
+                is_method = isinstance(item, FunctionType)
+                is_implicit = is_method and name.startswith("__") and name not in _NEVER_IMPLICIT
+                key = f"super.{name}" if is_method and name in overridden else name
+                self._hold(base, key, item, by_name=not is_implicit)
+            overridden |= vars(base).keys()
+            if isinstance(constructor := vars(base).get("__init__"), FunctionType):
+                self._visit_callbacks(kind, constructor)
 
     def _visit_callbacks(self, kind: type, constructor: FunctionType) -> None:
         """A constructor may hand a method or a closure to a thread, or to another object."""
@@ -261,7 +266,8 @@ class CodeReads:
         for key, names in found.reported.items():
             self._reported[key] |= names
         # A constructor's call of its base's is followed where the class is named.
-        self._load(found.loaded - ({"__init__"} & {code.co_name}))
+        names = found.loaded - ({"__init__"} & {code.co_name})
+        self._load(names | {f"super.{name}" for name in names if "super" in names})
         for key in self._reported.keys() & self.loaded:
             self._whole |= self._reported[key]
             self._load(self._reported.pop(key))
