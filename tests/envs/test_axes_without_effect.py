@@ -41,7 +41,7 @@ def test_a_dead_axis_is_found_without_a_reset_where_none_is_allowed():
 def test_a_copy_in_info_is_a_shift_if_the_reward_reads_it_and_none_if_it_is_traced():
     traced = run("Reported", trace={"info_keys": ["level"]})
     assert verdict(traced.summary) == (True, ["level"], [["a", "b"]])
-    spec = SPEC
+    spec = {"name": "paid", "components": [{"type": "info", "params": {"key": "level"}}]}
     assert verdict(run("Reported", reward={"spec": spec}).summary) == (False, [], [])
 
 

@@ -26,6 +26,7 @@ from sealegs.regimes.provider import Provider
 from sealegs.regimes.regime import Regime
 from sealegs.regimes.scheduled import Timeline
 from sealegs.rewards import RewardEngine
+from sealegs.training.axis_spelling import respelled_timeline
 from sealegs.training.compiled_engine import CompiledEngine
 from sealegs.training.compiling import CompiledExperiment
 from sealegs.training.coupling import Coupling
@@ -54,6 +55,11 @@ class Stage:
                 self.reward = RewardEngine(RewardSpec.parse(config.reward.spec))
         with within("env"):
             self.env = build_env(config.env, axis_names(self.provider.known_regimes()))
+            if respelled := respelled_timeline(config, self.provider, self.env):
+                self.provider = respelled
+                if config.env.variants:  # which are told the names as they are built
+                    as_gymnasium(self.env).close()
+                    self.env = build_env(config.env, axis_names(respelled.known_regimes()))
         self._unused_env: Env | CompiledEnv | None = self.env
         with within("env", "id"):
             observations = observation_layout(self.env.observation_space)
@@ -64,7 +70,6 @@ class Stage:
         self.shifts = shifts = self._check_axes(observations.size)
         self.offered, self.axes, self.distortions = shifts.offered, shifts.axes, shifts.distortions
         self.unread_axes = shifts.unread
-        self.labels_only = shifts.caveats({}, labels_itself=False)["labels_only"]
         self._binding: Binding | None = None
         rollout, ends = config.rollout, not isinstance(self.env, CompiledEnv) or self.env.episodic
         self.task = Task(
