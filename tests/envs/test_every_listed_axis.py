@@ -81,6 +81,27 @@ def host_steps(env, binding, at_reset, at_step, steps=60):
     return np.array(seen)
 
 
+def compiled_player(env):
+    def play(at_reset, at_step, actions, seed):
+        def step(carry, inputs):
+            (state, ended), (action, keys) = carry, inputs
+            fresh = env.reset(keys[0], at_reset).state
+            state = jax.tree.map(lambda a, b: jnp.where(ended, a, b), fresh, state)
+            out = env.step(state, action, at_step, env.draw(keys[1]))
+            ended = jnp.any(out.terminated | out.truncated)
+            seen = jnp.concatenate([jnp.ravel(x) for x in jax.tree.leaves(out.observation)])
+            digest = seen @ jnp.cos(jnp.arange(len(seen)))
+            return (out.state, ended), jnp.array([digest, out.reward, ended])
+
+        keys = jax.random.split(jax.random.key(seed), (len(actions), 2))
+        first = env.reset(keys[0, 0], at_reset).state
+        shapes = jax.eval_shape(step, (first, True), (actions[0], keys[0]))[0]
+        ended = jax.tree.map(lambda x: jnp.ones(x.shape, x.dtype), shapes)
+        return jax.lax.scan(step, ended, (actions, keys))[1]
+
+    return jax.jit(play, compiler_options={"xla_backend_optimization_level": 0})
+
+
 @pytest.mark.parametrize("name", STOCK + MUJOCO)
 def test_a_gymnasium_axis_acts_within_the_episode_and_can_be_undone(name):
     axes, env = axes_of(name)[0], build_env(EnvConfig(id=name))
@@ -104,52 +125,26 @@ def test_a_refused_mujoco_axis_would_have_changed_nothing(name):
 
 @pytest.mark.parametrize("name", COMPILED)
 def test_a_compiled_axis_acts_within_the_episode_or_ends_it(name):
-    """One program plays every contrast. Only an axis that ends the episode reaches `reset`."""
+    """Only an axis that ends the episode reaches `reset`. Play stops at the first difference."""
     env = build_env(EnvConfig(id=name))
     assert axes_of(name)[0].keys() == env.axes.keys()
-    if not env.axes:
-        return
-    at_step = [values for axis in env.axes for values in contrast(env.axes, axis)]
-    at_reset = [
-        values if axis.ends_episode else contrast(env.axes, key)[0]
-        for key, axis in env.axes.items()
-        for values in contrast(env.axes, key)
-    ]
-    env.action_space.seed(0)
+    table, play = AxisTable(env.axes), compiled_player(env)
     held = 8 if "MinAtar" in name else 1  # a player who only jitters meets nothing
-    length = 2400 if name.startswith("sealegs/") else 400
-    actions = np.repeat([env.action_space.sample() for _ in range(length // held)], held, 0)
+    length = 2400 if name.startswith("sealegs/") else 200
 
-    def play(params):
-        for_reset, for_step = params
+    def params(values):
+        rows = table.values(Plan.without_drift([Regime("r", values)], np.zeros(1, int)))
+        return {key: column[0] for key, column in rows.items()}
 
-        def step(carry, inputs):
-            (state, ended), (action, keys) = carry, inputs
-            fresh = env.reset(keys[0], for_reset).state
-            state = jax.tree.map(lambda a, b: jnp.where(ended, a, b), fresh, state)
-            out = env.step(state, action, for_step, env.draw(keys[1]))
-            ended = jnp.any(out.terminated | out.truncated)
-            seen = jnp.concatenate([jnp.ravel(x) for x in jax.tree.leaves(out.observation)])
-            return (out.state, ended), jnp.array(
-                [seen @ jnp.cos(jnp.arange(len(seen))), out.reward, ended]
-            )
+    def differ(axis, seed):
+        one, other = map(params, contrast(env.axes, axis))
+        env.action_space.seed(seed)
+        actions = np.repeat([env.action_space.sample() for _ in range(length // held)], held, 0)
+        at_reset = other if env.axes[axis].ends_episode else one
+        gap = play(one, one, actions, seed) - play(at_reset, other, actions, seed)
+        return np.abs(gap).max() > 1e-5
 
-        keys = jax.random.split(jax.random.key(0), (len(actions), 2))
-        first = env.reset(keys[0, 0], for_reset).state
-        shapes = jax.eval_shape(step, (first, True), (actions[0], keys[0]))[0]
-        blank = jax.tree.map(lambda x: jnp.ones(x.shape, x.dtype), shapes)
-        return jax.lax.scan(step, blank, (actions, keys))[1]
-
-    rows = [
-        AxisTable(env.axes).values(
-            Plan.without_drift([Regime("r", x) for x in side], np.arange(len(side)))
-        )
-        for side in (at_reset, at_step)
-    ]
-    quickly = {"xla_backend_optimization_level": 0}
-    steps = np.asarray(jax.jit(lambda x: jax.lax.map(play, x), compiler_options=quickly)(rows))
-    gaps = np.abs(steps[::2] - steps[1::2]).max((1, 2))
-    assert [axis for axis, gap in zip(env.axes, gaps, strict=True) if not gap > 1e-5] == []
+    assert [axis for axis in env.axes if not any(differ(axis, seed) for seed in range(40))] == []
 
 
 @pytest.mark.parametrize("name", COMPILED[:-2])

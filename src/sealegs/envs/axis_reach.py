@@ -19,7 +19,7 @@ from jax.interpreters.partial_eval import dce_jaxpr
 from sealegs.envs import nested_axes as nested
 from sealegs.envs.axis_table import starting_values
 from sealegs.envs.binding import Binding, is_built_in
-from sealegs.envs.code_reads import CodeReads
+from sealegs.envs.code_reads import CodeReads, is_library
 from sealegs.envs.compiled import CompiledEnv
 from sealegs.envs.face import GymnasiumFace
 from sealegs.envs.layers import layers
@@ -120,7 +120,8 @@ class _HostReach:
 
     def of(self, contrasts: Contrasts) -> dict[str, Reach]:
         binding = self._binding
-        if not all(isinstance(type(layer).step, FunctionType) for layer in layers(self._env)):
+        kinds = map(type, layers(self._env))
+        if any(is_library(x.__module__) or not isinstance(x.step, FunctionType) for x in kinds):
             return {}
         reaches = {
             name: self._of_attribute(owner, name.split("."))

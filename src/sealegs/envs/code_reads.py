@@ -8,6 +8,7 @@ towards "read": it follows every method of a name that is mentioned, and gives u
 import dis
 import functools
 import gc
+import itertools
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -123,14 +124,13 @@ def _indexes_by_constant(rest: list[dis.Instruction]) -> bool:
 def _names_a_constant(rest: list[dis.Instruction]) -> bool:
     """Whether the instructions after `getattr` are `(x.y, "name"`."""
     loads = ("LOAD_FAST", "LOAD_DEREF", "LOAD_ATTR")
-    return _is_whole_argument([x for x in rest if not x.opname.startswith(loads)][:3]) and all(
-        not x.opname.startswith(("FORMAT", "BINARY", "BUILD_STRING")) for x in rest
-    )
+    return _is_whole_argument(list(itertools.dropwhile(lambda x: x.opname.startswith(loads), rest)))
 
 
 def _is_whole_argument(rest: list[dis.Instruction]) -> bool:
-    follows = ("LOAD_CONST", "LOAD_SMALL_INT", "PRECALL", "CALL")
-    return len(rest) > 1 and _is_text(rest[0]) and rest[1].opname in follows
+    """Whether the instructions are a constant string, at most one plain value, and a call."""
+    is_call = [x.opname in ("PRECALL", "CALL") for x in rest[1:3]]
+    return any(is_call) and _is_text(rest[0]) and (is_call[0] or rest[1].opname.startswith("LOAD"))
 
 
 class CodeReads:
@@ -201,7 +201,7 @@ class CodeReads:
             self._visit_class(value)
             self._pending += [vars(x).get(name) for x in value.__mro__ for name in _CONSTRUCTORS]
         elif isinstance(value, ModuleType):
-            if not _is_library(value.__name__):
+            if not is_library(value.__name__):
                 for name, item in list(vars(value).items()):
                     self._hold(value, name, item, by_name=True)
         elif isinstance(value, dict):
@@ -214,11 +214,11 @@ class CodeReads:
     def _visit_object(self, value: Any) -> None:
         self._visit_class(type(value))
         attributes = getattr(value, "__dict__", None)
-        is_library = _is_library(type(value).__module__)
+        is_foreign = is_library(type(value).__module__)
         if type(value).__module__.partition(".")[0] not in ("logging", "random", "numpy"):
             own = list(attributes.items()) if isinstance(attributes, dict) else []
             for name, item in own:
-                self._hold(value, name, item, by_name=callable(item) and not is_library)
+                self._hold(value, name, item, by_name=callable(item) and not is_foreign)
             held = {id(attributes), id(type(value)), *(id(item) for _, item in own)}
             for item in gc.get_referents(value):  # slots, and what built-in types hold
                 if id(item) not in held:
@@ -228,10 +228,18 @@ class CodeReads:
         if not self._is_new(kind, as_class=True):
             return
         overridden: set[str] = set()
-        for base in (base for base in kind.__mro__ if not _is_library(base.__module__)):
+        # A library calls what its own base class declares, such as `forward` or `run`.
+        hooks = {
+            name for base in kind.__mro__ if is_library(base.__module__) for name in vars(base)
+        }
+        for base in (base for base in kind.__mro__ if not is_library(base.__module__)):
             for name, item in vars(base).items():
                 is_method = isinstance(item, FunctionType)
-                is_implicit = is_method and name.startswith("__") and name not in _NEVER_IMPLICIT
+                is_implicit = (
+                    is_method
+                    and (name.startswith("__") or name in hooks)
+                    and name not in _NEVER_IMPLICIT
+                )
                 key = f"super.{name}" if is_method and name in overridden else name
                 self._hold(base, key, item, by_name=not is_implicit)
             overridden |= vars(base).keys()
@@ -248,7 +256,7 @@ class CodeReads:
                 self._visit_code(code, constructor.__globals__)
 
     def _visit_function(self, function: FunctionType) -> None:
-        if not _is_library(function.__globals__.get("__name__")):
+        if not is_library(function.__globals__.get("__name__")):
             self._visit_code(function.__code__, function.__globals__)
         enclosed = [gc.get_referents(cell) for cell in function.__closure__ or ()]
         for name, contents in zip(function.__code__.co_freevars, enclosed, strict=True):
@@ -292,7 +300,7 @@ class CodeReads:
         (self._by_name[key] if is_deferred else self._pending).append(value)
 
 
-def _is_library(module: Any) -> bool:
+def is_library(module: Any) -> bool:
     """Whether the module's code knows nothing of any environment's attributes."""
     name = str(module)
     return name.partition(".")[0] in _LIBRARIES or name.startswith(_GYMNASIUM_HELPERS)

@@ -77,8 +77,9 @@ class Shifts:
         moving = [name for name in ending if name in self._contrasts or name == VARIANT]
         if not episodic and (moving or driver.waits_for_episode_end):
             need = f"the axis {moving[0]}" if moving else "wait_for_episode_end"
+            why = ", because only a reset reads it" if moving else ""
             raise SettingError(
-                ("rollout", "auto_reset"), f"{need} needs episodes that end and start again"
+                ("rollout", "auto_reset"), f"{need} needs episodes that end and start again{why}"
             )
         if isinstance(driver, Timeline) and driver.drifts and not driver.waits_for_episode_end:
             for name in moving:
