@@ -153,7 +153,10 @@ def refuse(problems: Mapping[str, Sequence[str]]) -> NoReturn:
         lines.append(f"{problem} (family {first}{f' and {len(others)} more' * bool(others)})")
     lines = first_lines(lines)
     if any("--overwrite" in line for line in lines):
-        lines.append("--overwrite replaces every cell. For one family alone, add --cell FAMILY")
+        lines.append(
+            "--overwrite replaces every cell. For one family alone, add --cell FAMILY. After a "
+            "change to the environment, that family is not compared with the others"
+        )
     raise InputError("\n".join(lines))
 
 
