@@ -71,7 +71,8 @@ def test_a_changed_family_is_refused_and_can_be_replaced_alone():
         run(changed, **options)
     assert traces("out") == before
 
-    Path("out/report.html").write_text("<title>Sealegs report</title>")
+    page = '<title>Sealegs report</title><a download="scores.csv" href="data:">'
+    Path("out/report.html").write_text(page)
     run(changed, cells="b", overwrite=True, **options)
     assert not Path("out/report.html").exists()
     assert traces("out")["a-seed0"] == before["a-seed0"]

@@ -58,6 +58,10 @@ CASES = {
         simulator(POLARS, "self.price = first(f'sites/{kwargs[\"site\"]}.csv')"),
         {"sites/berlin.csv": "1.25\n"},
     ),
+    "a shell command": (
+        simulator("import os", "self.price = os.popen('cat <series.csv').read()"),
+        DATA,
+    ),
     "another program": (
         simulator(
             "import subprocess", "self.price = subprocess.check_output(['cat', 'series.csv'])"
@@ -207,6 +211,13 @@ def test_inputs_can_be_declared_and_ignored():
         run(fields=fields)
     with pytest.raises(InputError, match=r"run\.inputs.*no file matches"):
         run(fields={"inputs": ["modle"]})
+
+
+def test_the_compilation_cache_is_no_input():
+    write({"shop.py": simulator("import jax", step="self.price = jax.jit(lambda: 1.25)()")})
+    for place in ("first", "second"):
+        inputs = run(place, steps=2).summary["inputs"]
+        assert (inputs["files"], inputs["outputs"]) == ({}, [])
 
 
 def test_a_file_of_credentials_is_no_input():

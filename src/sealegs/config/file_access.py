@@ -6,6 +6,7 @@ read again by a later one.
 
 import functools
 import os
+import re
 import sys
 import sysconfig
 import threading
@@ -98,12 +99,14 @@ def _opened(path: Any, mode: str | None, flags: int) -> list[tuple[Any, Kind]]:
 
 def _started(_: Any, arguments: Any, folder: Any, __: Any) -> list[tuple[Any, Kind]]:
     words = [arguments] if isinstance(arguments, str | bytes | os.PathLike) else arguments
-    return [(Path(os.fsdecode(folder or "."), os.fsdecode(x)), "mention") for x in words]
+    names = {x for word in map(os.fsdecode, words) for x in (word, *re.split(r"[\s=<'\"]+", word))}
+    return [(Path(os.fsdecode(folder or "."), x), "mention") for x in names]
 
 
 _EVENTS: dict[str, Any] = {
     "open": _opened,
     "exec": lambda code: [(code.co_filename, "import")] if code.co_name == "<module>" else [],
+    "os.system": lambda command: _started(None, command, None, None),
     "os.rename": lambda _, target, *__: [(target, "write")],
     "os.listdir": lambda path: [(path, "list")],
     "os.scandir": lambda path: [(path, "list")],
@@ -170,13 +173,15 @@ def _calling_frames(frame: FrameType | None, *, is_import: bool) -> list[FrameTy
     The frame that Sealegs called counts too, since an environment may be an installed package.
     """
     frames: list[FrameType] = []
+    has_own = False
     while frame is not None:
         module, file = str(frame.f_globals.get("__name__")), frame.f_globals.get("__file__")
         if module.startswith("sealegs."):
             break
-        if module.startswith(_TOOLING) and not is_import and not frames:
+        if module.startswith(_TOOLING) and not is_import and not has_own:
             return []
         is_own = module in SCRIPT_MODULES or (isinstance(file, str) and is_users(file))
+        has_own |= is_own
         if is_own or (file and "-packages" in file and (_watches or _is_importing(frame))):
             frames.append(frame)
         if _is_importing(frame):

@@ -73,7 +73,7 @@ def hash_text(text: str) -> str:
 
 def hash_bytes(path: Path) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
 
 
 def parse_python(path: str) -> ast.Module | None:

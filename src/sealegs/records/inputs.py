@@ -27,6 +27,10 @@ class InputRecord:
             return None
         return cls(**{x.name: inputs[x.name] for x in fields(cls) if x.name in inputs})
 
+    @property
+    def hashes(self) -> dict[str, str]:
+        return {**self.modules, **self.files}
+
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -47,7 +51,7 @@ class World:
     def of(cls, summary: Mapping[str, Any], config: Mapping[str, Any]) -> Self:
         code = dict(summary.get("code") or {})
         if (record := InputRecord.stored_in(summary)) is not None:
-            every = {**record.modules, **record.files}
+            every = record.hashes
             hashes = {name: every[name] for name in record.world}
             return cls(hashes, code, frozenset(hashes), tuple(record.mixed))
         names = frozenset(code.keys() & _named_code([config.get("env"), config.get("reward")]))

@@ -56,7 +56,7 @@ def _has_hash(path: Path, expected: str) -> bool:
             return True
         if path.suffix == COMPRESSED_SUFFIX:
             with gzip.open(path) as text:
-                return hashlib.file_digest(text, xxhash.xxh3_64).hexdigest() == expected  # type: ignore[arg-type]
+                return hashlib.file_digest(text, xxhash.xxh3_64).hexdigest() == expected
     return False
 
 

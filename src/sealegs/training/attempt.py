@@ -213,7 +213,7 @@ class Attempt:
             return None
         saved, in_file = store.saved_run(), None
         with suppress(DamagedCheckpointError):  # the directory's checkpoints are the ones loaded
-            in_file = store.paths and store.saved_in_file()
+            in_file = store.saved_in_file() if store.paths else None
         if in_file is not None:
             config = (saved or in_file).seeded(self._state.config)
             in_file.check_same(config, anneals=False)
@@ -247,21 +247,21 @@ class Attempt:
         was_finished, problems = saved.summary.get("status") == "finished", []
         for path in self._store.checkpoints():
             try:
+                progress = read_part(path, "progress")  # a load sets the caller's components too
+                if not self._recorder.holds(progress["recorder"]):
+                    problems.append(f"The run's rows no longer lead up to {path}.")
+                    continue
+                if was_finished and not progress["step"]:
+                    break
                 self._load_parts(path)
             except DamagedCheckpointError as error:
                 problems.append(str(error))
                 continue
-            if not self._recorder.holds(self._state.loaded["progress"]["recorder"]):
-                problems.append(f"The run's rows no longer lead up to {path}.")
-                continue
-            if was_finished and not self._state.loaded["progress"]["step"]:
-                break
             if problems:
                 _log.warning("%s Going back to %s.", " ".join(problems), path.name)
             self._restore(self._take_loaded())
             _log.info("Resuming %s at step %s.", self._store.place, f"{self._engine.step:,}")
             return
-        self._take_loaded()
         if damage is not None:
             self._events = []
             self._state.inputs.start_again()

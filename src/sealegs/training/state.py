@@ -10,6 +10,7 @@ from sealegs.config.plain_data import as_json_data, writable
 from sealegs.envs.history import WorldLost
 from sealegs.envs.seeds import copy_seeds
 from sealegs.errors import InputError
+from sealegs.policies.observation_bounds import describe_bounds
 from sealegs.policies.recipes import recipe_of
 from sealegs.policies.spaces import variant_layouts
 from sealegs.training.compiling import CompiledExperiment
@@ -158,6 +159,7 @@ def describe_policy(engine: Engine) -> dict[str, Any]:
         "policy": recipe_of(engine.backend.policy),
         "masked": engine.is_masked,
         "variants": variant_layouts(engine.task.env),
+        **describe_bounds(engine.task.env),
     }
     return describe_spaces(engine) | dict(as_json_data(recipes))
 
@@ -177,10 +179,12 @@ class _Part:
         self.state, self._name = state, name
 
     def state_dict(self) -> dict[str, Any]:
-        return self.state.part(self._name) if self.state.has_begun else {}
+        if not self.state.has_begun:
+            return {}
+        return self.state.config.secrets.conceal_part(self._name, self.state.part(self._name))
 
     def load_state_dict(self, part: Mapping[str, Any]) -> None:
         if part:
-            self.state.loaded[self._name] = part
+            self.state.loaded[self._name] = self.state.config.secrets.reveal_part(self._name, part)
         else:
             self.state.loaded.pop(self._name, None)

@@ -100,7 +100,7 @@ class SavedRun:
             )
 
     def damage(self, paths: RunPaths | None) -> Damage | None:
-        return paths and find_damage(paths, self.summary)
+        return None if paths is None else find_damage(paths, self.summary)
 
 
 def saved_in_checkpoint(path: Path, part: Mapping[str, Any]) -> SavedRun:

@@ -106,9 +106,9 @@ class Definition:
             return self._value([value.__func__, value.__self__])
         if hasattr(type(value), "__array__"):  # an array, a tensor or a data frame
             array = np.asarray(value.numpy(force=True) if hasattr(value, "detach") else value)
-            is_plain = not array.dtype.hasobject
-            data = xxhash.xxh3_64_hexdigest(array.tobytes()) if is_plain else array.tolist()
-            return self._value([array.shape, list(getattr(value, "columns", ())), data])
+            data = repr(array.tolist()).encode() if array.dtype.hasobject else array.tobytes()
+            columns = list(map(str, getattr(value, "columns", ())))
+            return array.shape, columns, xxhash.xxh3_64_hexdigest(data)
         if callable(value) and hasattr(value, "__wrapped__"):
             return self._value(value.__wrapped__)
         kind = type(value)

@@ -45,12 +45,17 @@ class Unit:
 
 
 def find_units(
-    roots: Iterable[Any], *, packages: Collection[str] = (), strings: Iterable[str] = ()
+    roots: Iterable[Any],
+    definitions: dict[Any, Definition],
+    *,
+    packages: Collection[str] = (),
+    strings: Iterable[str] = (),
 ) -> dict[str, Unit]:
     """The modules that define `roots`, and the user's modules that those have imported so far.
 
     Args:
         roots: Modules, classes and functions.
+        definitions: A cache, since a definition may refer to a large table.
         packages: Installed packages whose modules count as the user's.
         strings: Settings, which may name a module for `importlib.import_module`.
     """
@@ -61,7 +66,9 @@ def find_units(
             continue
         seen[id(thing)] = thing
         if is_script_definition(thing):
-            unit, referred = _script_unit(thing, units)
+            if thing not in definitions:
+                definitions[thing] = Definition(thing)
+            unit, referred = _script_unit(thing, definitions[thing], units), definitions[thing].code
         elif found := _module_unit(thing, is_root=is_root, packages=packages):
             unit, referred = found, []
         else:
@@ -97,12 +104,12 @@ def _hash_loaded(file: str) -> str:
     )
 
 
-def _script_unit(thing: Any, taken: Collection[str]) -> tuple[Unit, list[Any]]:
-    name, found = f"{thing.__module__}.{thing.__qualname__}", Definition(thing)
+def _script_unit(thing: Any, found: Definition, taken: Collection[str]) -> Unit:
+    name = f"{thing.__module__}.{thing.__qualname__}"
     while name in taken:  # two lambdas share a name
         name += "'"
     imports = found.imports | {x.__name__ for x in found.code if isinstance(x, ModuleType)}
-    return Unit(name, found.hash, None, Source(imports, found.names, found.strings)), found.code
+    return Unit(name, found.hash, None, Source(imports, found.names, found.strings))
 
 
 def _module_unit(thing: Any, *, is_root: bool, packages: Collection[str]) -> Unit | None:

@@ -14,6 +14,7 @@ from sealegs.training.inputs.modules import Unit
 
 _COMPILED_READERS = re.compile(
     r"(cv2|duckdb|h5py|mujoco|netCDF4|polars|pyarrow|pybullet|rasterio|safetensors|tables|xarray)\b"
+    r"|concurrent|multiprocessing|joblib"  # their workers have none of the user's frames
 )
 _COMPILED_WRITERS = re.compile(
     r"write_(?!text|bytes)\w+|sink_\w+|to_(parquet|feather|hdf|netcdf|sql)|imwrite|save_file"

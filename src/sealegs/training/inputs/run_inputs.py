@@ -4,7 +4,7 @@ import glob
 import logging
 import os
 import sys
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path
@@ -61,8 +61,11 @@ class RunInputs:
         self._declared: set[str] = set()
         self._patterns: dict[str, str] = {}
         self._earlier = InputRecord()
+        self._definitions: dict[Any, Definition] = {}
         # Before the environment's constructor can change the globals that they refer to.
-        self._keep_hashes(x for x in find_units(self._named_code()).values() if x.file is None)
+        self._keep_hashes(
+            x for x in find_units(self._named_code(), self._definitions).values() if x.file is None
+        )
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -71,6 +74,7 @@ class RunInputs:
                 yield
         finally:
             if any(name.startswith(SCRIPT_MODULES) for name in self._modules):
+                self._definitions = {}
                 for name, unit in self._units()[0].items():
                     if unit.file is None and name in self._modules:
                         _hash_before_run[name, unit.hash] = self._modules[name]
@@ -96,7 +100,7 @@ class RunInputs:
         self._files.add_named(named, of_world=False)
         self._add_declared()
         record = self.record()
-        if stale := [x for x, digest in (record.modules | record.files).items() if "+" in digest]:
+        if stale := [x for x, digest in record.hashes.items() if "+" in digest]:
             _log.warning(
                 "%s changed after this process loaded it. Restart Python to use the new version.",
                 listed(stale),
@@ -133,7 +137,7 @@ class RunInputs:
         """
         now = self.record()
         current = self._current_hashes(stored, now)
-        changed = {x for x, then in (stored.modules | stored.files).items() if current[x] != then}
+        changed = {x for x, then in stored.hashes.items() if current[x] != then}
         same = _contents(stored.files) & _contents(now.files)
         moved = {x for x, then in stored.files.items() if (Path(x).name, then) in same}
         changed -= {x for x in moved if current[x] == ABSENT}
@@ -189,7 +193,9 @@ class RunInputs:
 
     def _follow(self, roots: list[Any]) -> dict[str, Unit]:
         """Adds the modules that were imported by a name that the source does not spell out."""
-        units = find_units(roots, packages=self._packages, strings=self._settings)
+        units = find_units(
+            roots, self._definitions, packages=self._packages, strings=self._settings
+        )
         files = {x.path for x, _ in accesses_by(units) if x.kind == "import"}
         if files := files - {unit.file for unit in units.values()}:
             loaded = list(sys.modules.values())
@@ -279,5 +285,5 @@ class RunInputs:
         return (self._working_directory if name.startswith("./") else self._home) / name
 
 
-def _contents(files: Any) -> set[tuple[str, str]]:
+def _contents(files: Mapping[str, str]) -> set[tuple[str, str]]:
     return {(Path(name).name, digest) for name, digest in files.items()}
