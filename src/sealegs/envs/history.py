@@ -19,7 +19,7 @@ from sealegs.envs.layers import Env, class_name, is_plainly_wrapped
 from sealegs.envs.seeds import copy_seeds
 from sealegs.envs.snapshots import restore_snapshot, snapshot_obstacle, take_snapshot
 from sealegs.errors import InputError
-from sealegs.regimes.regime import Regime, mix
+from sealegs.regimes.regime import Regime
 
 FORGETFUL = frozenset(
     f"gymnasium.envs.{name}"
@@ -147,6 +147,7 @@ class History:
         present = {"mixes": self._mixes, "global_rng": self.global_rng.state}
         if self.method == "snapshot":
             present["snapshots"] = [take_snapshot(env) for env in self._world.envs]
+            present["starts"] = [binding.state_dict() for binding in self._world.bindings]
             shown = self._world.state_dict()
             self._last_snapshot = copying.deepcopy(present | {"shown": shown})
             self._keeps_journal = True
@@ -171,6 +172,8 @@ class History:
         if self.method == "snapshot":
             with self.global_rng.active():
                 for copy, env in enumerate(self._world.envs):
+                    starts = state["starts"][copy] if "starts" in state else {}
+                    self._world.bindings[copy].load_state_dict(starts)
                     self._apply(copy, state["mixes"][copy])
                     restore_snapshot(env, state["snapshots"][copy])
             self.global_rng.state = state.get("global_rng") or self.global_rng.state
@@ -229,10 +232,9 @@ class History:
         self._world.reset(copy, self._seeds[copy] if generator is None else None)
 
     def _apply(self, copy: int, new: Mix) -> None:
-        defaults = self._world.bindings[copy].defaults
-        here, there = (defaults | self._values[position] for position in new[:2])
+        here, there = (self._values[position] for position in new[:2])
         self._mixes[copy] = new
-        self._world.apply(copy, mix(here, there, new[2]))
+        self._world.apply(copy, self._world.bindings[copy].between(here, there, new[2]))
 
     def _position(self, regime: Regime) -> int:
         if regime not in self._seen:

@@ -30,9 +30,3 @@ def flat_mask(mask: Any, size: int) -> NDArray[np.bool_]:
     if flat.dtype != bool and not ((flat == 0) | (flat == 1)).all():
         raise ValueError("the action mask must hold 1 or true where allowed, and else 0 or false")
     return flat.reshape(size).astype(bool)
-
-
-def mask_source(env: Any) -> Any:
-    from sealegs.envs import mask_sources
-
-    return mask_sources.mask_source(env)

@@ -10,7 +10,6 @@ import numpy as np
 from sealegs.arrays import Array, Tree
 from sealegs.envs.masks import flat_mask, mask_in
 from sealegs.errors import InputError, suggest
-from sealegs.policies.actions import Discrete
 from sealegs.policies.observation_check import Bounds, ObservationCheck, OutOfBounds
 from sealegs.policies.policy import Feedback, Policy
 
@@ -86,8 +85,7 @@ class TrainedPolicy:
             self._remember(observation, reward, ended=True)
 
     def _command(self, action: Array) -> Any:
-        command = self._actions.command(np, action)[0]
-        return int(command) if isinstance(self._actions, Discrete) else command
+        return self._actions.for_env(self._actions.command(np, action)[0])
 
     def _remember(self, observation: Any, reward: float | None, *, ended: bool) -> None:
         assert self._last is not None

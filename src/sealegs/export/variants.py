@@ -53,4 +53,4 @@ class Variant:
         own = self._actions
         if self._does_all or not isinstance(own, Continuous):
             return command
-        return own.clip(np, command[tuple(map(slice, own.low.shape))])
+        return own.for_env(own.clip(np, command[tuple(map(slice, own.low.shape))]))

@@ -16,6 +16,7 @@ import numpy as np
 import safetensors.numpy
 
 from sealegs.checkpoint import Checkpoint, CheckpointRotation
+from sealegs.config.credentials import hide_in_kwargs
 from sealegs.config.plain_data import refuse_live_markers
 from sealegs.errors import InputError, SettingError, dotted
 from sealegs.export import files
@@ -63,6 +64,7 @@ def export_bundle(
         **_history(checkpoint),
         **_without_live_objects(part),
     }
+    manifest = hide_in_kwargs(manifest)  # a run may have stored them before they were hidden
     try:
         output.absolute().parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".", dir=output.absolute().parent) as scratch:

@@ -142,6 +142,8 @@ class HostEngine(Engine):
             goal = min(last, (first // size + 1) * size)
             try:
                 collector.collect(params, goal)
+            except KeyboardInterrupt as error:  # a second signal, in an environment that hangs
+                failure = error
             except (Exception, SystemExit) as error:
                 failure = self._blame(error)
             collector.settle(first)
