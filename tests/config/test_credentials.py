@@ -267,3 +267,15 @@ def test_a_run_that_version_0_1_stored_in_clear_is_found_and_resumed(given):
     summary = json.loads((directory / "summary.json").read_text())
     assert (summary["steps"], summary["events"][0]["event"]) == (10, "resumed")
     assert leaks() == [Path("plant.py")]
+
+
+@pytest.mark.parametrize("suffix", [".json", ".py"])
+def test_a_credential_may_be_rotated_in_the_documents_own_file(suffix):
+    file = Path(f"plant{suffix}")
+    for secret, steps in ((SECRET, 10), (ROTATED, 20)):
+        document = plant(steps, password=secret)
+        file.write_text(json.dumps(document) if suffix == ".json" else f"main_config = {document}")
+        invoke("run", "--config", file)
+    (directory,) = Path("runs").iterdir()
+    assert json.loads((directory / "summary.json").read_text())["events"][0]["event"] == "resumed"
+    assert leaks() == [file]
