@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, cast
 
 from sealegs.config.leaves import map_leaves
 from sealegs.errors import KeyPath
@@ -56,7 +56,7 @@ def _label_beside(path: KeyPath, root: Any) -> str:
         if not isinstance(holder, dict | list | tuple) or hasattr(holder, "_fields"):
             return ""
         try:
-            holder = holder[key]
+            holder = cast(Any, holder)[key]
         except LookupError:  # the key is a URL, which no path spells out
             return ""
     if isinstance(holder, dict):

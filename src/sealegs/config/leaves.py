@@ -32,7 +32,8 @@ def map_leaves(
         if id(node) in done:
             return done[id(node)][1]
         done[id(node)] = node, node  # it may hold itself
-        parts, is_changed = {}, False
+        parts: dict[Any, Any] = {}
+        is_changed = False
         for key, part in _parts(node).items():
             step = new_key = key
             if type(key) is str and "://" in key:
