@@ -213,6 +213,31 @@ def test_inputs_can_be_declared_and_ignored():
         run(fields={"inputs": ["modle"]})
 
 
+def test_a_file_that_the_simulator_consumes_is_no_input():
+    write({"shop.py": simulator(reset=f"{READ}; Path('series.csv').unlink()"), **DATA})
+    run()
+    assert run().was_finished
+
+
+def test_a_run_that_was_killed_before_its_first_write_was_saved_starts_again():
+    class Snapshot(StopAt):
+        def on_due(self, trainer):
+            shutil.copytree("out", "killed")
+
+    write(
+        {
+            "shop.py": simulator(
+                step="open(self.log, 'a').write('1')", init="self.log = kwargs['log']"
+            ),
+            "log.csv": "0",
+        }
+    )
+    run(kwargs={"log": "log.csv"}, hooks=[Snapshot(4)])
+    result = run("killed", kwargs={"log": "log.csv"})
+    assert result.trace["step"].to_list() == list(range(8))
+    assert (result.summary["inputs"]["files"], result.summary["inputs"]["mixed"]) == ({}, [])
+
+
 def test_the_compilation_cache_is_no_input():
     write({"shop.py": simulator("import jax", step="self.price = jax.jit(lambda: 1.25)()")})
     for place in ("first", "second"):
@@ -338,7 +363,8 @@ def make():
     return env
 
 show("__main__:make")
-table = pl.DataFrame({"price": [2.0]})
+with sealegs.Trainer({"env": {"id": "__main__:make"}, "algorithm": {"name": "random"}}):
+    table = pl.DataFrame({"price": [2.0]})
 show("__main__:make")
 
 show("shop:Shop")

@@ -65,7 +65,7 @@ class Attempt:
         if state.loaded:  # the caller has used the checkpoint's own `load`
             self._restore_loaded(Path("the checkpoint"))
         if saved is not None:
-            self._accept(saved)
+            may_resume = self._accept(saved)
             damage = saved.damage(store.paths)
             if saved.is_finished(state.config) and damage is None:
                 self._show_finished(saved)
@@ -74,7 +74,8 @@ class Attempt:
             self._stage.adopt_caveats(saved.summary)
             self._compare_machines(saved.summary.get("machine"))
             if not state.has_begun:
-                self._resume(saved, damage)
+                if may_resume:
+                    self._resume(saved, damage)
             elif self._rows_at is None or not self._recorder.holds(self._rows_at):
                 raise InputError(
                     f"the rows in {saved.place} do not lead up to the loaded checkpoint"
@@ -224,18 +225,22 @@ class Attempt:
                 )
         return saved
 
-    def _accept(self, saved: SavedRun) -> None:
+    def _accept(self, saved: SavedRun) -> bool:
+        """Refuse unless `saved` is this run. Returns whether its checkpoints may be used."""
         state = self._state
         config = saved.seeded(state.config)
         saved.check_same(config, anneals=self._engine.backend.anneals)
         allow = self._permissions.allow_code_change
         changed = saved.check_code(state.code, state.inputs, config, allow=allow)
         state.config = config
+        if saved.starts_again(changed):
+            return False
         events = saved.summary.get("events", ()) if saved.inputs is None else ()
         earlier = [name for x in events if x["event"] == "code_changed" for name in x["modules"]]
         state.inputs.continue_from(saved.inputs or InputRecord(), [*earlier, *changed])
         if changed and not any(event["event"] == "code_changed" for event in self._events):
             self._note("code_changed", modules=changed)
+        return True
 
     def _resume(self, saved: SavedRun, damage: Damage | None) -> None:
         """Restore the newest checkpoint that is whole, and whose rows are.

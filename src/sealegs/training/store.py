@@ -77,7 +77,7 @@ class SavedRun:
             changed = [x for x, digest in code.items() if self.code.get(x, digest) != digest]
         else:
             changed = inputs.changes_since(self.inputs, same_seed=same_seed)
-        if changed and (self.is_finished(config) or not allow):
+        if changed and not self.starts_again(changed) and (self.is_finished(config) or not allow):
             offer = (
                 "" if self.is_finished(config) else "To go on under it, use --allow-code-change. "
             )
@@ -88,6 +88,15 @@ class SavedRun:
                 f"{offer}{_OR_ELSE}"
             )
         return changed
+
+    def starts_again(self, changed: Sequence[str]) -> bool:
+        """Whether only files have changed, under a run that has saved no step.
+
+        Until its second save, a run cannot tell the files that it is yet to write from its inputs.
+        """
+        if not changed or self.inputs is None or self.summary.get("steps") != 0:
+            return False
+        return self.inputs.modules.keys().isdisjoint(changed)
 
     def check_resumable(self, paths: RunPaths, config: CompiledExperiment) -> None:
         """Refuse to train again over whole rows only because their checkpoint was deleted."""

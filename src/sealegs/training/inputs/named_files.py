@@ -64,7 +64,8 @@ def named_files(units: Collection[Unit], settings: set[str], attributes: set[str
     for pattern in (x for x in names if "*" in x and Path(x).suffix and "**" not in x):
         for folder in folders | roots if "/" in pattern else folders - roots:
             found |= {str(folder / x) for x in glob.glob(pattern, root_dir=folder)}  # noqa: PTH207
-    return {path for path in found if stamp_of(path) and file_access.is_data(path)}
+    stamps = {path: stamp_of(path) for path in found if file_access.is_data(path)}
+    return {path for path, x in stamps.items() if x and x.size}  # an empty one is a flag or a lock
 
 
 def may_write_unseen(units: Iterable[Unit]) -> bool:

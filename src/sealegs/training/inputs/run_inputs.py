@@ -69,15 +69,16 @@ class RunInputs:
 
     @contextmanager
     def watching(self) -> Iterator[None]:
+        for name, now in self._script_hashes().items():
+            if _hash_before_run.get((name, now), now) != self._modules[name]:
+                self._modules[name] += f"+{now}"  # the user has changed a global since it was built
         try:
             with self._files.watching():
                 yield
         finally:
-            if any(name.startswith(SCRIPT_MODULES) for name in self._modules):
-                self._definitions = {}
-                for name, unit in self._units()[0].items():
-                    if unit.file is None and name in self._modules:
-                        _hash_before_run[name, unit.hash] = self._modules[name]
+            for name, now in self._script_hashes().items():
+                if "+" not in self._modules[name]:
+                    _hash_before_run[name, now] = self._modules[name]
 
     def attach(self, stage: Stage) -> None:
         """Find the code behind a stage that has just been built."""
@@ -190,6 +191,14 @@ class RunInputs:
         """All of the run's code, and the part of it that is the environment's or the reward's."""
         world = self._follow(self._world_roots) | self._registrations()
         return self._follow([*self._world_roots, *self._roots]) | world, world
+
+    def _script_hashes(self) -> dict[str, str]:
+        """The hashes of the run's definitions in scripts, with their globals as they are now."""
+        names = {name for name in self._modules if name.startswith(SCRIPT_MODULES)}
+        if not names or not self._world_roots + self._roots:
+            return {}
+        self._definitions = {}
+        return {name: unit.hash for name, unit in self._units()[0].items() if name in names}
 
     def _follow(self, roots: list[Any]) -> dict[str, Unit]:
         """Adds the modules that were imported by a name that the source does not spell out."""
