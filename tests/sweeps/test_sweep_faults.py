@@ -46,7 +46,7 @@ def test_failed_and_killed_cells_are_recorded_while_the_others_finish(
     assert "random-seed0: failed: its worker process was killed by SIGKILL" in status
     assert "ZeroDivisionError: no stock" in status
     assert "1 of 3 cells finished" in status
-    assert carry_on(unbroken) == {0: 192, 1: 192}
+    assert carry_on(unbroken) == {0: 192, 1: 199}  # a cell that raises saves first
 
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGUSR1"])
