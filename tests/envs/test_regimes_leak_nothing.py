@@ -5,7 +5,7 @@ from axis_worlds import SHARED, Climate, FrozenClimate
 from experiments import StopAt, experiment, regime, train
 
 from sealegs.envs.arguments import private_copy
-from sealegs.errors import InputError
+from sealegs.errors import InputError, SealegsError
 
 
 def rewards(name, regimes, kwargs=None, steps=12, **sections):
@@ -70,11 +70,22 @@ def test_callbacks_and_what_cannot_be_copied_are_shared():
     assert copied["one"].lock is climate.lock
 
 
-def test_a_dotted_axis_does_not_write_into_a_default_argument():
+@pytest.mark.parametrize(
+    ("name", "axis"),
+    [("House", "cfg.t_mean"), ("PassedHouse", "t_mean"), ("HouseWithBoiler", "t_mean")],
+)
+def test_an_axis_does_not_write_into_a_default_argument(name, axis):
     evaluation = {"every_steps": 2, "episodes": 1}
-    regimes = [regime("a", 4), regime("b", **{"cfg.t_mean": 5})]
-    assert rewards("House", regimes, evaluation=evaluation) == each(11, 15, 15)
+    regimes = [regime("a", 4), regime("b", **{axis: 5})]
+    assert rewards(name, regimes, evaluation=evaluation) == each(11, 15, 15)
     assert SHARED.t_mean == 1
+
+
+def test_evaluation_is_refused_where_it_would_change_the_world_of_training():
+    with pytest.raises(SealegsError, match=r"writes to _PLANT\.setting, which all instances share"):
+        rewards("LateByGlobal", there_and_back(level=5), evaluation={"steps": 2})
+    with pytest.raises(InputError, match="the same environment twice"):
+        rewards("singleton", there_and_back(level=5), evaluation={"steps": 2})
 
 
 @pytest.mark.parametrize("axes", [{"cfg.t_mean": 5}, {"cfg": {"t_mean": 5}}])

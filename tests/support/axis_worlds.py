@@ -289,6 +289,24 @@ class PassedHouse(House):
         self.cfg.t_mean = axes["t_mean"]
 
 
+class HouseWithBoiler(PassedHouse):
+    """Reads its settings through a part that holds the same object."""
+
+    def __init__(self, cfg=SHARED):
+        super().__init__(cfg)
+        self._boiler = House(cfg)
+
+    def _pay(self, action):
+        return self._boiler._pay(action)
+
+
+THE_ONLY = Gauge(length=5)
+
+
+def singleton():
+    return THE_ONLY
+
+
 class WholeHouse(House):
     regime_axes = ("cfg",)
 

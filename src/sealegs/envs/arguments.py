@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import functools
 import inspect
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,12 @@ def private_copy(value: Any) -> Any:
     if value is None or type(value) in (float, int, bool, str):
         return value
     return _copied(thaw(value), {})
+
+
+def private_copies(values: Iterable[Any]) -> list[Any]:
+    """Copies of several dicts or dataclasses, which refer to each other as the originals do."""
+    memo: dict[int, Any] = {}
+    return [_copied(value, memo) for value in values]
 
 
 def _copied(value: Any, memo: dict[int, Any]) -> Any:

@@ -120,7 +120,7 @@ class _HostReach:
 
     def of(self, contrasts: Contrasts) -> dict[str, Reach]:
         binding = self._binding
-        kinds = map(type, layers(self._env))
+        kinds: list[Any] = [type(layer) for layer in layers(self._env)]
         if any(is_library(x.__module__) or not isinstance(x.step, FunctionType) for x in kinds):
             return {}
         reaches = {

@@ -17,8 +17,9 @@ from sealegs.envs.axis_table import check_regime
 from sealegs.envs.distortions import DISTORTIONS
 from sealegs.envs.layers import MADE_WRAPPERS, Env, layers, owner_of
 from sealegs.envs.object_state import SCALARS, Path, changed_paths, flat_state
+from sealegs.envs.shared_state import static_state, unshare
 from sealegs.envs.stock import Knob, is_stock, stock_axes
-from sealegs.errors import SettingError, suggest
+from sealegs.errors import InputError, SettingError, suggest
 from sealegs.regimes.regime import Regime, mix
 
 _GYMNASIUM_NAMES = frozenset(dir(gymnasium.Wrapper)) | {"env", "regime_axes"}
@@ -28,11 +29,12 @@ class Binding:
     """For each name: the environment's `apply_regime`, else a stock axis, else an attribute.
 
     `names` are the axes that regimes will set, as `axis_check.axis_names` gives them. Owners and
-    starting values are found before the first reset. No attribute is ever created.
+    starting values are found before the first reset. No attribute is ever created. `is_probe`
+    marks an environment that runs beside the training one, under another regime.
     """
 
-    def __init__(self, env: Env, names: Collection[str]) -> None:
-        self.env = env
+    def __init__(self, env: Env, names: Collection[str], *, is_probe: bool = False) -> None:
+        self.env, self._is_probe = env, is_probe
         self.receiver = owner_of(env, "apply_regime")
         wanted = {prefix for name in names for prefix in nested.prefixes(name)}
         stock = stock_axes(env.unwrapped)
@@ -62,6 +64,8 @@ class Binding:
         self._unwatched = set() if is_built_in(self.receiver) else set(declared)
         for name in sorted(names, key=len):
             self._bind(name)
+        if self.passed and (code := getattr(self.receiver.apply_regime, "__code__", None)):
+            unshare(self.receiver, {*code.co_names, *self.passed} - _GYMNASIUM_NAMES)
 
     @property
     def driven(self) -> list[str]:
@@ -92,7 +96,7 @@ class Binding:
                     own[name] = nested.completed(own.get(name, {}), other[name], start)
                 else:
                     own.setdefault(name, start)
-        return mix(*ends, fraction)
+        return mix(ends[0], ends[1], fraction)
 
     def apply(self, values: Mapping[str, Any]) -> None:
         """Put the axes in force from the next step on. One left out takes its starting value."""
@@ -159,13 +163,32 @@ class Binding:
             != flat_state(before.get(name, self.defaults.get(name)))
         }
         state = flat_state(self.receiver) if moved else {}
-        self.receiver.apply_regime(axes)
+        self._call(axes)
         if moved:
             self._unwatched -= moved
             for path in changed_paths(state, flat_state(self.receiver)):
                 if isinstance(state.get(path, self), SCALARS):
                     self._overwritten.setdefault(path, state[path])
         self._written = {path: self._read(path) for path in self._overwritten}
+
+    def _call(self, axes: Mapping[str, Any]) -> None:
+        method = self.receiver.apply_regime
+        if not self._is_probe or is_built_in(self.receiver):
+            method(axes)
+            return
+        before, given = static_state(method), list(flat_state(axes).values())
+        method(axes)
+        after = static_state(method)
+        for path in changed_paths(before, after):
+            if (
+                path in before
+                and isinstance(after.get(path, self), SCALARS)
+                and after[path] in given
+            ):
+                raise InputError(
+                    f"apply_regime writes to {'.'.join(map(str, path))}, which all instances "
+                    "share, so evaluating would change the world of training. Keep it on self"
+                )
 
     def _read(self, path: Path) -> Any:
         value = nested.read(self.receiver, list(map(str, path)))
@@ -197,7 +220,7 @@ class Binding:
             owner = self._owners[prefixes[0]]
             if (found := self._find_field(name, prefixes[0], getattr(owner, prefixes[0]))) is None:
                 return
-            nested.unshare(owner, found.split("."))
+            unshare(owner, prefixes[:1] * ("." in found))
             name, knob = found, self._attribute(found)
             knob = knob._replace(axis=axis_like(private_copy(knob.axis.default)))
         elif prefixes[0] in self._offered:

@@ -1,7 +1,6 @@
 """Dotted axis names, such as `config.reward.speed`, and the nested fields that they stand for."""
 
 import dataclasses
-import sys
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequence
 from typing import Any
 
@@ -118,30 +117,6 @@ def completed(values: Any, other: Mapping[Any, Any], start: Any) -> Any:
         elif own is not ABSENT:
             result.setdefault(key, own)
     return result
-
-
-def unshare(env: Any, keys: Sequence[str]) -> None:
-    """Give `env` its own copy of an attribute, if writing at `keys` would reach other instances.
-
-    That is so for a class attribute, a default argument, or a global of the class's module.
-    """
-    pending: list[Any] = []
-    for kind in type(env).__mro__:
-        constructor = vars(kind).get("__init__")
-        pending += [*vars(kind).values(), *(getattr(constructor, "__defaults__", None) or ())]
-        pending += (getattr(constructor, "__kwdefaults__", None) or {}).values()
-        module = vars(sys.modules.get(kind.__module__, kind))
-        pending += [value for name, value in module.items() if not name.startswith("__")]
-    shared = set()
-    while pending:
-        if id(value := pending.pop()) not in shared:
-            shared.add(id(value))
-            if isinstance(value, dict):
-                pending += value.values()
-            elif dataclasses.is_dataclass(value) and not isinstance(value, type):
-                pending += getattr(value, "__dict__", {}).values()
-    if any(id(read(env, keys[:depth])) in shared for depth in range(1, len(keys))):
-        setattr(env, keys[0], private_copy(getattr(env, keys[0])))
 
 
 def _key_in(items: Mapping[Any, Any], key: str) -> Any:

@@ -177,14 +177,23 @@ class Stage:
         readings = Readings(
             encode, layout.size, task.actions.groups, rig.coupling.signals, rig.course.labels
         )
-        bindings = [Binding(env, names) for env in envs]
-        if rig.course.driver is self.driver:  # and so not an evaluation's
+        is_probe = rig.course.driver is not self.driver
+        bindings = [Binding(env, names, is_probe=is_probe) for env in envs]
+        if not is_probe:
             self._binding = bindings[0]
         return HostWorld(envs, bindings, readings)
 
     def _build_env(self) -> Env | CompiledEnv:
         with within("env"):
-            return build_env(self.config.env, axis_names(self.regimes))
+            env = build_env(self.config.env, axis_names(self.regimes))
+            is_compiled = isinstance(env, CompiledEnv) or isinstance(self.env, CompiledEnv)
+            if not is_compiled and as_gymnasium(env).unwrapped is as_gymnasium(self.env).unwrapped:
+                raise SettingError(
+                    ("id",),
+                    "the factory returned the same environment twice, and this run needs separate "
+                    "ones. Build a new one at each call",
+                )
+        return env
 
     def _take_env(self) -> Env:
         env, self._unused_env = self._unused_env, None
