@@ -181,7 +181,7 @@ class _Part:
     def state_dict(self) -> dict[str, Any]:
         if not self.state.has_begun:
             return {}
-        return self.state.config.secrets.conceal_part(self._name, self.state.part(self._name))
+        return dict(self.state.config.secrets.conceal_part(self._name, self.state.part(self._name)))
 
     def load_state_dict(self, part: Mapping[str, Any]) -> None:
         if part:
