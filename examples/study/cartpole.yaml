@@ -17,11 +17,11 @@ families:
   ppo:
     algorithm:
       name: ppo
-      params: {<<: *shared, learning_rate: 1e-2, entropy_weight: 0.02}
+      params: {<<: *shared, learning_rate: 3e-3, entropy_weight: 0.02}
   replay:
     algorithm:
       name: ppo
-      params: {<<: *shared, learning_rate: 1e-2, entropy_weight: 0.02, methods: [replay]}
+      params: {<<: *shared, learning_rate: 3e-3, entropy_weight: 0.02, methods: [replay]}
   ppo_ewc:
     algorithm:
       name: ppo_ewc
@@ -45,7 +45,7 @@ families:
   frozen:
     algorithm:
       name: ppo
-      params: {<<: *shared, learning_rate: 1e-2, entropy_weight: 0.02, methods: [freeze]}
+      params: {<<: *shared, learning_rate: 3e-3, entropy_weight: 0.02, methods: [freeze]}
   random:
     algorithm: {name: random, params: {seed: "${seed}"}}
 

@@ -204,7 +204,7 @@ def heat_maps(cells: pl.DataFrame, *, cell_size: tuple[int, int], with_numbers: 
 def _band_in_view() -> list[pl.Expr]:
     """`low` and `high`, kept near the lines, which the interval of two runs would flatten."""
     lowest, highest = pl.col("mean").min(), pl.col("mean").max()
-    room = pl.when(highest > lowest).then((highest - lowest) / 2).otherwise(float("inf"))
+    room = pl.when(highest > lowest).then((highest - lowest) / 4).otherwise(float("inf"))
     return [pl.col(end).clip(lowest - room, highest + room) for end in ("low", "high")]
 
 
