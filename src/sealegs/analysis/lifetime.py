@@ -81,7 +81,7 @@ class Lifetime:
         """For each segment, the mean return of the first episode that each copy begins in it."""
         episodes, copies = self.episodes, self.num_envs
         begins = episodes.ends - (episodes.lengths - 1) * copies
-        starts, stops = np.array([(part.start, part.stop) for part in segments]).T
+        starts, stops = [part.start for part in segments], [part.stop for part in segments]
         sums, counts = np.zeros((2, len(segments)))
         for copy in np.unique(begins % copies):
             own = np.flatnonzero(begins % copies == copy)
