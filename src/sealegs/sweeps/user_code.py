@@ -14,7 +14,10 @@ import gymnasium
 from sealegs.config import registry
 from sealegs.config.plugins import load_plugins, loaded_plugins
 from sealegs.errors import InputError, describe
+from sealegs.phrases import listed
+from sealegs.records.inputs import STATE, InputRecord, changed_values
 from sealegs.training.compiling import CompiledExperiment
+from sealegs.training.inputs.module_values import AS_IMPORTED, loaded_values
 
 _REGISTRIES = {x.kind: x for x in vars(registry).values() if isinstance(x, registry.Registry)}
 
@@ -37,6 +40,8 @@ class UserCode:
     plugins: Mapping[str, bytes | None]
     """In the order of loading, with the source of those that are files."""
     definitions: bytes
+    values: Mapping[str, Mapping[str, str]]
+    """Hashes of the globals and class attributes of the user's modules, in this process."""
 
     @classmethod
     def used_by(cls, experiments: Iterable[CompiledExperiment]) -> Self:
@@ -58,7 +63,7 @@ class UserCode:
         roots = (x.partition(":")[2].partition(".")[0] for x in names if x.startswith("__main__:"))
         factories = {name: main[name] for name in roots if name in main}
         plugins = {x: Path(x).read_bytes() if x.endswith(".py") else None for x in loaded_plugins()}
-        return cls(plugins, pack((components, environments, factories)))
+        return cls(plugins, pack((components, environments, factories)), loaded_values())
 
     def install(self) -> None:
         """Make it all known in this process, which is a worker."""
@@ -77,6 +82,19 @@ class UserCode:
             _REGISTRIES[kind].add(name, entry.target, entry.settings)
         gymnasium.registry.update({spec.id: spec for spec in environments})
         vars(sys.modules["__main__"]).update(factories)
+
+    def check_values(self, inputs: InputRecord) -> None:
+        """Refuse to run without an assignment that the process which started the sweep has made."""
+        ours = {
+            module: {name: STATE if x == AS_IMPORTED else x for name, x in own.items()}
+            for module, own in inputs.values.items()
+        }
+        if changed := changed_values(ours, self.values):
+            raise InputError(
+                f"{listed(changed)}: has another value here than in a worker, which imports your "
+                "modules afresh. Pass the value in env.kwargs, or assign it inside the "
+                "environment's factory. If you edited the module, restart Python"
+            )
 
 
 def _texts(value: Any) -> Iterator[str]:

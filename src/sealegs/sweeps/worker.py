@@ -72,7 +72,7 @@ class Worker:
                 ) from None
             sys.path += [folder for folder in setup.search_path if folder not in sys.path]
             setup.code.install()
-            self._setup = None
+            self._setup, self._code = None, setup.code
 
     def _do(self, job: Job) -> Outcome:
         if self._stop.is_set():
@@ -100,6 +100,7 @@ class Worker:
             if error.__cause__ is None or isinstance(error.__cause__, _NOT_FOUND):
                 raise
             return Outcome("failed", str(error))
+        self._code.check_values(trainer.inputs.record())
         for cell in job.cells:
             if cell.paths is None:
                 continue

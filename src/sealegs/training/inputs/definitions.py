@@ -34,6 +34,8 @@ class Definition:
         self.imports: set[str] = set()
         self.names: set[str] = set()
         self.strings: set[str] = set()
+        self.assigned: set[str] = set()
+        """The attributes that it assigns, other than those of `self`."""
         self._visiting: set[int] = set()
         self.hash = hash_text(repr(list(self._outline(thing))))
 
@@ -57,13 +59,16 @@ class Definition:
 
     def _instructions(self, code: CodeType, namespace: Mapping[str, Any]) -> Iterator[Any]:
         self.names.update(code.co_names)
-        module = ""
+        module, previous = "", None
         for instruction in dis.get_instructions(code):
             operation, argument = instruction.opname, instruction.argval
             if operation == "IMPORT_NAME":
                 self.imports.add(module := argument)
             elif operation == "IMPORT_FROM":
                 self.imports.add(f"{module}.{argument}")
+            elif operation == "STORE_ATTR" and previous != "self":
+                self.assigned.add(argument)
+            previous = argument
             if isinstance(argument, CodeType):
                 yield from self._instructions(argument, namespace)
             elif operation in ("LOAD_GLOBAL", "LOAD_NAME"):

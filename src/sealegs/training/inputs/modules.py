@@ -32,6 +32,8 @@ class Source:
     """The names of the functions that it calls, at least."""
     strings: set[str] = field(default_factory=set)
     """An f-string has `{}` in place of each field."""
+    assigned: set[str] = field(default_factory=set)
+    """The attributes that a script's definition assigns."""
 
 
 @dataclass(frozen=True)
@@ -109,7 +111,7 @@ def _script_unit(thing: Any, found: Definition, taken: Collection[str]) -> Unit:
     while name in taken:  # two lambdas share a name
         name += "'"
     imports = found.imports | {x.__name__ for x in found.code if isinstance(x, ModuleType)}
-    return Unit(name, found.hash, None, Source(imports, found.names, found.strings))
+    return Unit(name, found.hash, None, Source(imports, found.names, found.strings, found.assigned))
 
 
 def _module_unit(thing: Any, *, is_root: bool, packages: Collection[str]) -> Unit | None:

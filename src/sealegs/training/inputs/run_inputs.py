@@ -17,11 +17,12 @@ from sealegs.config.file_hashes import ABSENT, current_hash, hash_text, stamp_of
 from sealegs.config.live_objects import SCRIPT_MODULES
 from sealegs.errors import SettingError
 from sealegs.phrases import listed
-from sealegs.records.inputs import InputRecord
+from sealegs.records.inputs import InputRecord, changed_values
 from sealegs.redaction import MASK, REFERENCE, redact
 from sealegs.training.compiling import CompiledExperiment
 from sealegs.training.inputs.definitions import Definition
 from sealegs.training.inputs.files import RunFiles, accesses_by
+from sealegs.training.inputs.module_values import ModuleValues
 from sealegs.training.inputs.modules import Source, Unit, find_units, hash_module
 from sealegs.training.inputs.named_files import (
     absolute,
@@ -63,19 +64,25 @@ class RunInputs:
         self._earlier = InputRecord()
         self._definitions: dict[Any, Definition] = {}
         # Before the environment's constructor can change the globals that they refer to.
-        self._keep_hashes(
-            x for x in find_units(self._named_code(), self._definitions).values() if x.file is None
-        )
+        named = find_units(self._named_code(), self._definitions)
+        self._keep_hashes(x for x in named.values() if x.file is None)
+        self._values = ModuleValues()
+        self._watched_units = named
+        self._depth = 0
 
     @contextmanager
     def watching(self) -> Iterator[None]:
         for name, now in self._script_hashes().items():
             if _hash_before_run.get((name, now), now) != self._modules[name]:
                 self._modules[name] += f"+{now}"  # the user has changed a global since it was built
+        self._values.note(self._watched_units, by_run=self._depth > 0)
+        self._depth += 1
         try:
             with self._files.watching():
                 yield
         finally:
+            self._depth -= 1
+            self._values.note(self._watched_units, by_run=True)
             for name, now in self._script_hashes().items():
                 if "+" not in self._modules[name]:
                     _hash_before_run[name, now] = self._modules[name]
@@ -128,7 +135,21 @@ class RunInputs:
         names = {*earlier.world, *self._world, *self._patterns, *map(self._name, files.of_world)}
         names &= modules.keys() | hashes.keys()
         mixed = sorted({*earlier.mixed, *(edited & names)})
-        return InputRecord(modules, hashes, sorted(names), sorted(outputs)[:_MAX_OUTPUTS], mixed)
+        self._watched_units = units
+        self._values.note(units, by_run=self._depth > 0, quick=True)
+        imports = (x for x, _ in accesses_by(units) if x.at_import and x.kind == "read")
+        unhashed = {x.path for x in imports} - {unit.file for unit in units.values()}
+        values = self._values.record(
+            units, reads_other_files=any(self._name(path) not in hashes for path in unhashed)
+        )
+        return InputRecord(
+            modules,
+            hashes,
+            sorted(names),
+            sorted(outputs)[:_MAX_OUTPUTS],
+            mixed,
+            {**earlier.values, **values},
+        )
 
     def changes_since(self, stored: InputRecord, *, same_seed: bool = True) -> list[str]:
         """The inputs of a stored run that differ now.
@@ -147,13 +168,17 @@ class RunInputs:
             changed |= {
                 x for x in new & now.files.keys() if (Path(x).name, now.files[x]) not in same
             }
-        return sorted(changed)
+        # A changed module or file explains the values that follow from it.
+        return sorted(changed) or changed_values(stored.values, now.values)
 
     def continue_from(self, stored: InputRecord, changed: Collection[str]) -> None:
         """Take over what a stored run depended on, given which of its inputs have `changed`."""
         now = self.record()
         current = self._current_hashes(stored, now)
         world = {*stored.world, *now.world}
+        world |= set(
+            changed_values({x: now.values[x] for x in world & now.values.keys()}, stored.values)
+        )
         self._earlier = InputRecord(
             {name: current[name] for name in stored.modules},
             {
@@ -164,6 +189,7 @@ class RunInputs:
             stored.world,
             stored.outputs,
             sorted({*now.mixed, *stored.mixed, *world.intersection(changed)}),
+            {} if changed else stored.values,
         )
 
     def start_again(self) -> None:
