@@ -49,7 +49,10 @@ def test_what_undermines_a_comparison_is_flagged(tmp_path, second, caution):
 
 @pytest.mark.parametrize(
     ("section", "key", "caution"),
-    [("algorithm", "params", "different settings are pooled"), ("env", "kwargs", "Mismatched env")],
+    [
+        ("algorithm", "params", "are not pooled with the others"),
+        ("env", "kwargs", "Mismatched env"),
+    ],
 )
 def test_runs_that_differ_in_more_than_their_seeds_are_flagged(tmp_path, section, key, caution):
     def cautions(folder, rates):

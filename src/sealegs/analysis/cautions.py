@@ -6,11 +6,10 @@ from itertools import combinations
 
 from sealegs.analysis.digest import Digest
 from sealegs.analysis.frozen import Matrix
-from sealegs.analysis.likeness import differing_settings
 from sealegs.analysis.options import Scoring
 from sealegs.analysis.runs import Run
 from sealegs.analysis.scores import RunScore
-from sealegs.analysis.worlds import grouped, share_a_schedule, worlds
+from sealegs.analysis.worlds import equally_long, grouped, share_a_schedule, worlds
 from sealegs.phrases import listed
 
 _READY_MADE = ("scripted", "bundle")
@@ -40,6 +39,8 @@ def _absent_runs(runs: Sequence[Run], digests: Sequence[Digest], scoring: Scorin
         names = listed(run.name for run in own)
         if damage := next((run.damage for run in own if run.damage), None):
             yield f"{status.capitalize()} runs, left out: {names} ({damage})."
+        elif status == "repeated":
+            yield f"Runs with the seeds and the results of another, left out: {names}."
         elif status != "finished":
             fate = "scored as far as they got" if used else "left out"
             yield f"{status.capitalize()} runs, {fate}: {names}."
@@ -77,10 +78,10 @@ def _within_families(digests: Sequence[Digest]) -> Iterator[str]:
             "effect. Write seed: ${seed} in algorithm.params."
         )
     for (family, _), runs in arms.items():
-        if unlike := differing_settings(runs, "algorithm"):
+        if unlike := runs[0].other_settings:
             yield (
-                f"Runs with different settings are pooled in {family}: {listed(unlike)}. "
-                "If they are different arms, give each its own run.algorithm_id."
+                f"The runs of {family} are not pooled with the others of their name, from which "
+                f"they differ in {listed(unlike)}. Name them with run.algorithm_id."
             )
     if repeated := [family for (family, _), runs in arms.items() if _repeat_a_seed(runs)]:
         yield (
@@ -119,8 +120,13 @@ def _separate_worlds(digests: Sequence[Digest]) -> Iterator[str]:
 def _between_runs(digests: Sequence[Digest]) -> Iterator[str]:
     for task, own in grouped(digests, lambda digest: digest.run.task).items():
         where = "" if task is None else f" in task {task}"
-        if len(ends := {each.end_step for each in own}) > 1:
-            yield f"Runs{where} differ in length, from {min(ends):,} to {max(ends):,} steps."
+        if not equally_long(own):
+            ends = [each.end_step for each in own]
+            yield (
+                f"Runs{where} differ in length, from {min(ends):,} to {max(ends):,} steps. Each "
+                "is scored over its own steps. Only families whose runs are all equally long get "
+                "a difference, regret or probability against each other."
+            )
     for (task, *_), world in worlds(digests).items():
         if not share_a_schedule(world):
             families = grouped(world, lambda digest: digest.run.family)

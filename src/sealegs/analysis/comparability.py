@@ -1,9 +1,10 @@
-"""Sorts each task's runs into worlds: the same environment, code, files, schedule and reward."""
+"""Sorts each task's runs into worlds: the same environment, code, schedule, reward and length."""
 
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from sealegs.analysis.drawn_schedules import could_be_drawn
 from sealegs.analysis.likeness import differing_leaves, leaves
 from sealegs.analysis.runs import Run
 from sealegs.analysis.worlds import grouped
@@ -32,9 +33,10 @@ class _Setup:
         regimes = run.schedule.get("regimes") if isinstance(run.schedule, Mapping) else None
         self.labels = tuple(entry.get("regime_id") for entry in regimes or ())
         self.reward = reward_of(run)
+        self.total_steps = run.setting("rollout", "total_steps")
 
     def mismatches(
-        self, other: "_Setup", *, schedules_by_seed: bool, by_reward: bool
+        self, other: "_Setup", *, schedules_by_seed: bool, paired: bool, by_reward: bool
     ) -> dict[str, list[str]]:
         """By kind, what differs between the two worlds."""
         found = {}
@@ -46,8 +48,12 @@ class _Setup:
         if self.env and other.env and (paths := differing_leaves([self.env, other.env], seeds)):
             found["environments"] = paths
         drawn = schedules_by_seed and self._has_another_seed(other)
-        if self.schedule != other.schedule and not drawn:
+        if self.schedule != other.schedule and not (
+            drawn and (paired or could_be_drawn(self.run, other.run))
+        ):
             found["schedules"] = ["the schedule"]
+        if len({self.total_steps, other.total_steps} - {None}) > 1:
+            found["lengths"] = ["rollout.total_steps"]
         if by_reward and self.reward != other.reward:
             found["rewards"] = ["reward.spec"]
         return found
@@ -66,6 +72,7 @@ def separate_worlds(runs: Sequence[Run], *, by_reward: bool) -> dict[Run, Run]:
     for setups in grouped(map(_Setup, runs), lambda each: each.run.task).values():
         families = grouped(setups, lambda each: each.run.family)
         schedules_by_seed = any(map(_drew_schedules, families.values()))
+        paired = sum(map(_has_a_schedule_per_seed, families.values())) > 1
         worlds: list[list[_Setup]] = []
         for family, own in families.items():
             used: list[int] = []
@@ -75,7 +82,10 @@ def separate_worlds(runs: Sequence[Run], *, by_reward: bool) -> dict[Run, Run]:
                 for index in dict.fromkeys([*used, *range(len(worlds))]):
                     differences = (
                         setup.mismatches(
-                            other, schedules_by_seed=schedules_by_seed, by_reward=by_reward
+                            other,
+                            schedules_by_seed=schedules_by_seed,
+                            paired=paired,
+                            by_reward=by_reward,
                         )
                         for other in worlds[index]
                     )
@@ -95,13 +105,18 @@ def separate_worlds(runs: Sequence[Run], *, by_reward: bool) -> dict[Run, Run]:
 
 
 def _drew_schedules(family: Sequence[_Setup]) -> bool:
-    """Whether each seed drew its schedule. A run stores the result, and not the recipe.
+    """Whether each seed may have drawn its schedule. A run stores the result, and not the recipe.
 
     Drawn values differ for every seed, and a drawn order changes the labels. Anything else is a
     schedule that was edited between runs.
     """
     seeds, schedules = {each.run.seed for each in family}, {each.schedule for each in family}
     return len(schedules) == len(seeds) > 1 or len({each.labels for each in family}) > 1
+
+
+def _has_a_schedule_per_seed(family: Sequence[_Setup]) -> bool:
+    """As when a script draws them itself. Two schedules may as well be one edit."""
+    return len({each.schedule for each in family}) == len({each.run.seed for each in family}) > 2
 
 
 def reward_of(run: Run) -> str:

@@ -149,10 +149,11 @@ def summarize(
     return pl.DataFrame(rows, schema_overrides=numbers | {"paired": pl.Boolean})
 
 
-def without_comparison(summary: pl.DataFrame, metrics: Sequence[str]) -> pl.DataFrame:
-    """`summary` with nulls for the comparison with the baseline on `metrics`."""
+def without_comparison(summary: pl.DataFrame, **values: Iterable[str]) -> pl.DataFrame:
+    """`summary` with no comparison with the baseline where a column has one of its `values`."""
     columns = pl.col("^(probability_of_improvement|difference|paired).*$")
-    return summary.with_columns(pl.when(~pl.col("metric").is_in(metrics)).then(columns))
+    withheld = pl.any_horizontal(pl.col(name).is_in(list(own)) for name, own in values.items())
+    return summary.with_columns(pl.when(~withheld).then(columns))
 
 
 def _by_task(runs: pl.DataFrame, metric: Metric) -> dict[Hashable, Scores]:

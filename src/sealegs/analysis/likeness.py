@@ -1,20 +1,10 @@
 """Where the configurations of some runs differ, other than by their seeds."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from sealegs.analysis.runs import Run
 from sealegs.errors import KeyPath, dotted
-
-
-def differing_settings(runs: Sequence[Run], *section: str) -> list[str]:
-    """The dotted paths under `section` at which the runs that have it disagree.
-
-    Schedules are left out: `comparability` compares those.
-    """
-    runs = [run for run in runs if run.setting(*section) is not None]
-    settings = [leaves(run.setting(*section), section) for run in runs]
-    return differing_leaves(settings, [run.seed for run in runs])
 
 
 def differing_leaves(
@@ -25,9 +15,22 @@ def differing_leaves(
     for path in dict.fromkeys(path for own in settings for path in own):
         values = [own.get(path) for own in settings]
         is_seed = str(path[-1]).endswith("seed")
-        if not (is_seed or values == seeds) and values.count(values[0]) < len(values):
+        if is_seed or values == seeds or values.count(values[0]) == len(values):
+            continue
+        if not _name_their_seeds(values, seeds):
             differing.append(dotted(path))
     return differing
+
+
+def _name_their_seeds(values: Sequence[Any], seeds: Sequence[int | None]) -> bool:
+    """Whether the values are one text with each run's seed in it, as `policies/seed3` is."""
+    if not all(isinstance(value, str) for value in values):
+        return False
+    words = [re.split(r"(\d+)", value) for value in values]
+    return len(set(map(len, words))) == 1 and all(
+        len(set(column)) == 1 or column == tuple(map(str, seeds))
+        for column in zip(*words, strict=True)
+    )
 
 
 def leaves(section: Any, path: KeyPath) -> dict[KeyPath, Any]:

@@ -55,7 +55,7 @@ class Run:
     task: str | None
     seed: int | None
     status: str
-    """`finished`, `unfinished`, `failed`, `damaged` or `missing`."""
+    """`finished`, `unfinished`, `failed`, `damaged`, `missing`, or `repeated` for a copy."""
     source: RunPaths | MemoryRun
     first_row: Mapping[str, Any] | None
     """None if the run has no step yet, or is damaged."""
@@ -67,6 +67,10 @@ class Run:
     """Which of its task's worlds it ran in. Only runs of one world are compared or pooled."""
     mismatches: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By kind, what kept it out of another world of its task."""
+    other_settings: Sequence[str] = ()
+    """The learner's settings or code that split it from the family that it was named after."""
+    release: str | None = None
+    """The version of Sealegs that stored it."""
     damage: str | None = None
     """What is wrong with the files of a finished run."""
 
@@ -227,7 +231,12 @@ def _on_disk(paths: RunPaths, cell: Mapping[str, Any]) -> Run:
     named_by_folder = paths.trace.name in TRACE_NAMES
     name = paths.directory.resolve().name if named_by_folder else paths.trace.stem
     run = _describe(paths, name.removesuffix(".jsonl"), status, first_row, metadata, config)
-    return replace(run, inputs=World.of(summary, config), damage=damage.reason if damage else None)
+    return replace(
+        run,
+        inputs=World.of(summary, config),
+        release=(summary.get("versions") or {}).get("sealegs"),
+        damage=damage.reason if damage else None,
+    )
 
 
 def _falls_short(paths: RunPaths, config: Mapping[str, Any]) -> bool:

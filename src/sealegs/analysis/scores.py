@@ -11,7 +11,7 @@ from sealegs.analysis.options import Scoring
 from sealegs.analysis.reference import Reference, references, segment_key
 from sealegs.analysis.series import Moments
 from sealegs.analysis.sustained import adaptation_and_recovery
-from sealegs.analysis.worlds import grouped, worlds
+from sealegs.analysis.worlds import comparable, grouped, worlds
 
 References = Mapping[tuple[str, int], Reference]
 
@@ -108,12 +108,16 @@ def score_runs(digests: Sequence[Digest], scoring: Scoring) -> list[RunScore]:
     scores = {}
     for world in worlds(digests).values():
         levels = references(world, scoring)
+        longest = max(world, key=lambda digest: digest.end_step)
+        families = grouped(world, lambda digest: digest.run.family)
+        # All of a family or none: the runs that went on longest are no fair sample of it.
+        has_regret = {name: comparable([longest, *own]) for name, own in families.items()}
         for digest in world:
             scores[digest.run] = RunScore(
                 digest,
                 _shifts(digest, levels, scoring),
                 _regimes(digest, levels, scoring),
-                _regret(digest, levels),
+                _regret(digest, levels) if has_regret[digest.run.family] else None,
                 outside_reference=all(reference.outside for reference in levels.values()),
             )
     return [scores[digest.run] for digest in digests]

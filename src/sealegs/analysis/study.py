@@ -13,12 +13,14 @@ from sealegs.analysis import curves, formats, frames, frozen, markup
 from sealegs.analysis.cautions import cautions
 from sealegs.analysis.comparability import reward_of, separate_worlds
 from sealegs.analysis.digest import Digest, digest
+from sealegs.analysis.families import repeated_runs, separate_learners
 from sealegs.analysis.metrics import FROZEN_METRICS, METRICS, Metric, metric_named
 from sealegs.analysis.options import Scoring
 from sealegs.analysis.output import check_replaceable, check_suffix, write_file
 from sealegs.analysis.runs import MemoryRun, Run, Source, find_runs
 from sealegs.analysis.scores import RunScore, score_runs
 from sealegs.analysis.tables import Table, study_tables
+from sealegs.analysis.worlds import incomparable_families
 from sealegs.errors import InputError, SettingError, suggest
 from sealegs.phrases import listed
 
@@ -47,8 +49,12 @@ def score_study(runs: Sequence[Run], scoring: Scoring, ready: Mapping[Path, Dige
         digests = _read(runs, replace(scoring, signal="reward"), {})
     by_reward = not digests[0].signal.startswith("info.")
     placed = separate_worlds([each.run for each in digests], by_reward=by_reward)
-    runs = [placed.get(run, run) for run in runs]
-    digests = [replace(each, run=placed[each.run]) for each in digests]
+    split = separate_learners(list(placed.values()))
+    runs = [split[placed[run]] if run in placed else run for run in runs]
+    digests = [replace(each, run=split[placed[each.run]]) for each in digests]
+    repeats = repeated_runs(digests)
+    runs = [replace(run, status="repeated") if run in repeats else run for run in runs]
+    digests = [each for each in digests if each.run not in repeats]
     _check_families(scoring, {run.family for run in runs}, "is not a family")
     _check_families(scoring, {each.run.family for each in digests}, "has no run to score")
     restarting = next((each.run.family for each in digests if each.run.restarts), None)
@@ -141,10 +147,12 @@ class Study:
             name for name in self.scores.columns if name in METRICS or name.startswith("info.")
         ]
         metrics = list(map(self.metric, names))
-        rows = frames.summarize(self.scores, metrics, self.scoring)
+        rows = self._summarize(self.scores, metrics)
         rewards = {(each.run.task, reward_of(each.run)) for each in self.digests}
         if self.signal.startswith("info.") and len(rewards) > len(dict(rewards)):
-            rows = frames.without_comparison(rows, ["undiscounted_reward", "cumulative_reward"])
+            rows = frames.without_comparison(
+                rows, metric=["undiscounted_reward", "cumulative_reward"]
+            )
         name = pl.col("metric")
         return rows.with_columns(
             resolution=name.replace_strict({x.name: x.resolution(self.digests) for x in metrics}),
@@ -168,7 +176,7 @@ class Study:
         if self.cycles.is_empty():
             return pl.DataFrame()
         metrics = list(FROZEN_METRICS.values())
-        return frames.summarize(self.cycles, metrics, self.scoring, by="cycle")
+        return self._summarize(self.cycles, metrics, by="cycle")
 
     @cached_property
     def curves(self) -> pl.DataFrame:
@@ -230,6 +238,13 @@ class Study:
 
     def _repr_html_(self) -> str:
         return markup.html_cautions(self.cautions) + "".join(map(markup.html_table, self.tables))
+
+    def _summarize(
+        self, scores: pl.DataFrame, metrics: Sequence[Metric], by: str | None = None
+    ) -> pl.DataFrame:
+        rows = frames.summarize(scores, metrics, self.scoring, by)
+        families = incomparable_families(self.digests, self.scoring.baseline)
+        return frames.without_comparison(rows, family=families) if families else rows
 
     @cached_property
     def _matrices(self) -> list[frozen.Matrix]:

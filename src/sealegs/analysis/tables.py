@@ -1,5 +1,6 @@
 """What the tables say, whichever format shows them."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,7 @@ import polars as pl
 from sealegs.analysis import wording
 from sealegs.analysis.frames import UNSCORED_STATUSES, summarize
 from sealegs.analysis.metrics import FROZEN_METRICS, SIX_METRICS, Metric
-from sealegs.analysis.worlds import grouped
+from sealegs.analysis.worlds import equally_long, grouped
 
 if TYPE_CHECKING:
     from sealegs.analysis.study import Study
@@ -251,14 +252,38 @@ def _world_labels(study: "Study") -> dict[str, tuple[str, ...]]:
 
 
 def _runs_column(study: "Study") -> Column:
+    extents = _extents(study)
     cells = [
         Cell(
             str(row["runs"]),
-            tuple(f"{row[name]} {name}" for name in UNSCORED_STATUSES if row[name]),
+            (
+                *extents.get(row["family"], ()),
+                *(f"{row[name]} {name}" for name in UNSCORED_STATUSES if row[name]),
+            ),
         )
         for row in study.families.iter_rows(named=True)
     ]
     return Column("Runs", cells)
+
+
+def _extents(study: "Study") -> dict[str, list[str]]:
+    """Each family's steps and tasks, where its mean covers other ones than another family's."""
+    families = grouped(study.digests, lambda digest: digest.run.family)
+    ragged = not all(map(equally_long, grouped(study.digests, lambda x: x.run.task).values()))
+    tasks = {name: Counter(each.run.task for each in own) for name, own in families.items()}
+    mixes = {frozenset((k, n / own.total()) for k, n in own.items()) for own in tasks.values()}
+    found: dict[str, list[str]] = {name: [] for name in families}
+    for name, own in families.items():
+        if ragged:
+            ends = [each.end_step for each in own]
+            found[name].append(
+                " to ".join(f"{x:,}" for x in sorted({min(ends), max(ends)})) + " steps"
+            )
+        if len(mixes) > 1:
+            found[name] += [
+                f"{count} in {task or 'no task'}" for task, count in tasks[name].items()
+            ]
+    return found
 
 
 def _metric_rows(study: "Study", name: str) -> list[Row | None]:

@@ -10,6 +10,8 @@ from sealegs.analysis.digest import Digest, SegmentDigest
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
+_STEP_TOLERANCE = 0.01
+
 WorldKey = tuple[str | None, int, int | None]
 """A task, the number of one of its worlds, and the seed if each drew a schedule of its own."""
 
@@ -40,6 +42,41 @@ def share_a_schedule(digests: Sequence[Digest]) -> bool:
     """Whether the runs followed one schedule, as far as each of them got."""
     longest = max(digests, key=lambda digest: digest.end_step)
     return all(_same_schedule(digest, longest) for digest in digests)
+
+
+def equally_long(digests: Sequence[Digest]) -> bool:
+    """Whether the runs end together. Another tool may stop each at the end of an episode."""
+    ends = [digest.end_step for digest in digests]
+    return max(ends) - min(ends) <= _STEP_TOLERANCE * max(ends)
+
+
+def comparable(digests: Sequence[Digest]) -> bool:
+    """Whether figures over the whole of these runs, all of one world, cover the same steps.
+
+    Another tool's run has no settings to go by, so the regimes in its trace must agree.
+    """
+    if not equally_long(digests):
+        return False
+    if all(digest.run.setting("env") for digest in digests):
+        return True
+    first, slack = digests[0].segments, _STEP_TOLERANCE * digests[0].end_step
+    return all(
+        ours.segment.label == theirs.segment.label
+        and abs(ours.step - theirs.step) <= slack
+        and abs(ours.steps - theirs.steps) <= 2 * slack
+        for digest in digests
+        for ours, theirs in zip(first, digest.segments, strict=False)
+    )
+
+
+def incomparable_families(digests: Sequence[Digest], baseline: str | None) -> set[str]:
+    """The families that are not `comparable` with the baseline in some world that both met."""
+    found = set()
+    for world in worlds(digests).values():
+        families = grouped(world, lambda digest: digest.run.family)
+        if theirs := families.get(baseline or ""):
+            found |= {name for name, own in families.items() if not comparable(own + theirs)}
+    return found
 
 
 def shared_segments(digests: Sequence[Digest]) -> list[SegmentDigest]:
