@@ -11,11 +11,12 @@ test: .venv/.dev  ## The test suite, on every core
 	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest --numprocesses auto --dist worksteal --quiet
 
-lint: .venv/.dev  ## Style, types and the layers of imports
+lint: .venv/.dev  ## Style, types and the layers and cycles of imports
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python .ci/import_cycles.py
 
 wheel: .venv/.dev  ## Build the wheel, and try it outside the checkout with the newest dependencies
 	$(BIN)/python .ci/try_wheel.py

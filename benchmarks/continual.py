@@ -15,7 +15,7 @@ from sealegs.training.process import prepare_process
 prepare_process(device="cpu")
 
 import sealegs  # noqa: E402
-from sealegs.analysis.statistics import estimate  # noqa: E402
+from sealegs.analysis.comparing.statistics import estimate  # noqa: E402
 from sealegs.training.programs import ProgramCache  # noqa: E402
 
 PROGRAMS = ProgramCache()

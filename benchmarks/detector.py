@@ -16,8 +16,8 @@ from sealegs.training.process import prepare_process
 prepare_process(device="cpu")
 
 import sealegs  # noqa: E402
-from sealegs.training.compiling import compile_experiment  # noqa: E402
 from sealegs.training.programs import ProgramCache  # noqa: E402
+from sealegs.training.setup.resolve import compile_experiment  # noqa: E402
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 PATIENCE_STEPS = 5000

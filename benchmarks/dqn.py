@@ -26,8 +26,8 @@ def cleanrl(options: argparse.Namespace) -> bool:
     import polars as pl
 
     import sealegs
-    from sealegs.training.compiling import compile_experiment
     from sealegs.training.programs import ProgramCache
+    from sealegs.training.setup.resolve import compile_experiment
 
     programs, agrees = ProgramCache(), True
     for env in options.envs:

@@ -13,9 +13,9 @@ import time
 from pathlib import Path
 
 import sealegs
-from sealegs.training.compiling import compile_experiment
 from sealegs.training.process import prepare_process
 from sealegs.training.programs import ProgramCache
+from sealegs.training.setup.resolve import compile_experiment
 
 STEPS = 200_000
 

@@ -21,12 +21,12 @@ from typing import get_args
 import numpy as np
 
 import sealegs
-from sealegs.algorithms.heuristic.rules import knobs_of
+from sealegs.algorithms.heuristic.rules import rule_params
 from sealegs.algorithms.heuristic.settings import HeuristicSettings, Rule
 from sealegs.config import ScheduleConfig
-from sealegs.config.experiment import EvaluationConfig
+from sealegs.config.schemas.experiment import EvaluationConfig
 from sealegs.envs.operations.conditions import GUARDS, SIZES
-from sealegs.training.evaluation import Evaluator
+from sealegs.training.evaluation.evaluator import Evaluator
 from sealegs.training.programs import ProgramCache
 
 SCHEDULE = Path(__file__).parent.parent / "examples" / "schedules" / "six_regimes.yaml"
@@ -77,8 +77,8 @@ def trainer_for(world, algorithm, home="baseline", steps=1024, seed=0, programs=
 
 class Scorer:
     def __init__(self, trainer, settings=SCORING):
-        self._evaluator = Evaluator(trainer.stage, trainer.backend.policy, settings)
-        self._regimes = {regime.regime_id: regime for regime in trainer.stage.regimes}
+        self._evaluator = Evaluator(trainer.setup, trainer.algorithm.policy, settings)
+        self._regimes = {regime.regime_id: regime for regime in trainer.setup.regimes}
 
     def at(self, params, regime):
         return self._evaluator.score(params, self._regimes[regime]).score
@@ -88,7 +88,7 @@ class Scorer:
 
 
 def rule(**settings):
-    return knobs_of(HeuristicSettings(**settings))
+    return rule_params(HeuristicSettings(**settings))
 
 
 def tuned_for(world, regime, scorer):
@@ -128,7 +128,7 @@ def specialists(world, seeds, steps):
             with trainer_for(world, algorithm, home, steps, seed, programs) as trainer:
                 trainer.train()
                 scorer = scorer or Scorer(trainer)
-                scores.append(scorer.everywhere(trainer.learner.policy))
+                scores.append(scorer.everywhere(trainer.agent.state.params))
             print(f"{world}, PPO {seed} for {home}: {scores[-1][index]:.4f}", file=sys.stderr)
     return np.reshape(scores, (seeds, len(REGIMES), len(REGIMES)))
 

@@ -24,7 +24,7 @@ from pathlib import Path
 from contenders.with_sealegs import document
 
 import sealegs
-from sealegs.training.engine import COMPILER_OPTIONS
+from sealegs.rollouts.programs import COMPILER_OPTIONS
 from sealegs.training.process import SMALL_LOOPS
 
 CONTENDERS = Path(__file__).parent / "contenders"

@@ -11,7 +11,7 @@ import altair as alt
 import polars as pl
 
 import sealegs
-from sealegs.analysis.wording import interval
+from sealegs.analysis.reporting.wording import interval
 
 TASKS = {"outbound": "Outbound", "inbound": "Inbound", "cartpole": "CartPole"}
 FAMILIES = {

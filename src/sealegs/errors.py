@@ -1,11 +1,15 @@
 """The failures that a user is meant to read. Each kind has its own exit status."""
 
 import difflib
+import os
 import sys
 import traceback
 from collections.abc import Iterable
 
 from sealegs.redaction import redact, redact_exception
+
+PACKAGE_FOLDER = __file__.rpartition(os.sep)[0]
+"""Where Sealegs's own code is, to tell it from the user's."""
 
 KeyPath = tuple[str | int, ...]
 """A place in a document, such as `("rollout", "window_steps")`."""
@@ -81,9 +85,7 @@ def describe(error: BaseException) -> str:
 
 def describe_with_place(error: BaseException) -> str:
     """`describe`, and the last line of code on the way to it that is not ours or a library's."""
-    ours = __file__.removesuffix("errors.py")
-    frames = [
-        f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(ours)
-    ]
+    frames = traceback.extract_tb(error.__traceback__)[:]
+    frames = [frame for frame in frames if not frame.filename.startswith(PACKAGE_FOLDER + os.sep)]
     frames = [frame for frame in frames if "site-packages" not in frame.filename] or frames
     return describe(error) + (f" (at {frames[-1].filename}:{frames[-1].lineno})" if frames else "")

@@ -35,8 +35,8 @@ def dqn(env="value_worlds:Loop", kwargs=None, *, steps=1024, sections=None, **pa
 def learnt_values(document):
     with sealegs.Trainer(document, programs=PROGRAMS) as trainer:
         trainer.train()
-        weights = trainer.learner.policy["weights"]
-        return jax.jit(trainer.backend.objective.values)(weights, np.ones((1, 1), np.float32))[0]
+        weights = trainer.agent.state.params["weights"]
+        return jax.jit(trainer.algorithm.objective.values)(weights, np.ones((1, 1), np.float32))[0]
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_it_learns_the_true_values_and_bootstraps_past_a_time_limit(ending, para
 
 def backend_of(**params):
     with sealegs.Trainer(dqn(dueling=False, hidden_sizes=[], **params)) as trainer:
-        return trainer.backend
+        return trainer.algorithm
 
 
 def constant(*values):
@@ -80,8 +80,8 @@ def test_the_next_value_is_the_targets_for_the_best_open_action(double, mask, va
 def test_the_loss_is_a_weighted_squared_or_huber_error(threshold, loss):
     batch = Batch(np.ones((2, 1)), np.r_[0, 1], np.c_[[0.5, 6]], weight=np.r_[1, 0.5])
     objective = backend_of(huber_threshold=threshold).objective
-    measured, (errors, _) = jax.jit(objective.loss)(constant(1, 2), batch)
-    assert (measured, errors.tolist()) == (loss, [0.5, 4])
+    measured, metrics = jax.jit(objective.loss)(constant(1, 2), batch)
+    assert (measured, metrics["td_error"].ravel().tolist()) == (loss, [0.5, 4])
 
 
 def test_epsilon_follows_its_schedule_however_long_the_run():
@@ -103,8 +103,8 @@ def test_a_lone_gradient_step_waits_for_the_warm_up_too():
     document = dqn(steps=192, gradient_steps=1, warmup_steps=129)
     with sealegs.Trainer(document) as trainer:
         assert trainer.train().updates["step"].to_list() == [192]
-        assert trainer.learner.optimizer.count == 1
-        before, after = trainer.backend.init().policy, trainer.learner.policy
+        assert trainer.agent.state.opt_state.count == 1
+        before, after = trainer.algorithm.init().params, trainer.agent.state.params
     moved = max(jax.tree.leaves(jax.tree.map(lambda a, b: abs(a - b).max(), before, after)))
     assert moved == pytest.approx(SMALL["learning_rate"], rel=1e-3)  # as Adam's first step does
 
@@ -113,8 +113,8 @@ def test_a_lone_gradient_step_waits_for_the_warm_up_too():
 def test_the_target_network_is_a_copy_made_every_so_many_gradient_steps(every, lags):
     with sealegs.Trainer(dqn(steps=128, target_every_gradient_steps=every)) as trainer:
         trainer.train()
-        weights = np.concatenate(jax.tree.leaves(trainer.learner.policy["weights"]), None)
-        assert (weights != trainer.learner.loss["target"]).any() == lags
+        weights = np.concatenate(jax.tree.leaves(trainer.agent.state.params["weights"]), None)
+        assert (weights != trainer.agent.state.statistics["target"]).any() == lags
 
 
 @pytest.mark.parametrize(
@@ -137,8 +137,10 @@ def test_a_resumed_run_has_the_same_buffer_priorities_and_epsilon(tmp_path):
     with sealegs.Trainer(document | {"run": {"seed": 0, "output_dir": "broken"}}) as trainer:
         trainer.train()
         seen = np.random.default_rng(0).normal(size=(50, 4)).astype(np.float32)
-        values = jax.jit(trainer.backend.objective.values)(trainer.learner.policy["weights"], seen)
-    bundle = load_bundle(tmp_path / "bundle")
+        values = jax.jit(trainer.algorithm.objective.values)(
+            trainer.agent.state.params["weights"], seen
+        )
+    bundle = load_bundle(tmp_path / "bundle", out_of_bounds="allow")
     assert [bundle.act(x) for x in seen] == values.argmax(-1).tolist()
 
 
@@ -174,7 +176,7 @@ def test_methods_at_zero_strength_change_nothing_and_at_full_strength_do():
     ("document", "message"),
     [
         (dqn("Pendulum-v1"), "dqn needs Discrete or MultiDiscrete"),
-        (dqn(sections=SHIFTING, methods=["ewc"]), "ewc .* only with PPO"),
+        (dqn(sections=SHIFTING, methods=["ewc"]), "ewc needs a distribution over actions"),
         (dqn(n_steps=300), "n_steps: exceeds buffer_steps"),
         (dqn(squash_outputs=True), "squash_outputs"),
     ],
@@ -187,3 +189,38 @@ def test_what_it_cannot_do_is_refused_by_name(document, message):
 def test_each_choice_of_a_multi_discrete_action_has_its_own_values():
     trace = train(dqn("worlds:Echo", {"actions": "multi"}, normalize_observations=True)).trace
     assert trace["reward"].tail(200).mean() > 1.85  # the first choice pays 1 or 2
+
+
+@pytest.mark.parametrize("env", ["CartPole-v1", "gymnax/CartPole-v1"])
+def test_a_restart_restarts_exploration_the_warm_up_and_the_target(env, tmp_path):
+    document = dqn(
+        env, steps=768, methods=[{"name": "reset", "every_steps": 384}], warmup_steps=100
+    )
+    updates = train(document, tmp_path / "whole").updates
+    first, second = updates.filter(pl.col("step") <= 384), updates.filter(pl.col("step") > 384)
+    assert second["step"].to_list() == (first["step"] + 384).to_list() == [512, 576, 640, 704, 768]
+    assert second["epsilon"].equals(first["epsilon"])
+    assert first["epsilon"][0] > 0.5
+    for step in (384, 400):
+        train(document, tmp_path / "cut", hooks=[StopAt(step)])
+    train(document, tmp_path / "cut")
+    assert_same_run(tmp_path / "whole/run", tmp_path / "cut/run")
+
+
+def test_a_restarted_learner_acts_at_random_again():
+    restart = {"name": "reset", "every_steps": 512}
+    actions = train(dqn(methods=[restart], random_steps=256, epsilon_end=0)).trace["action"]
+    assert (actions[400:512].mean(), actions[512:768].mean()) == (1, pytest.approx(0.5, abs=0.1))
+
+
+def test_it_runs_on_atari_with_each_frame_stack_held_once_as_bytes():
+    stacked = {"id": "FrameStackObservation", "kwargs": {"stack_size": 4}}
+    env = {"id": "ale_py:BreakoutNoFrameskip-v4", "wrappers": ["AtariPreprocessing", stacked]}
+    algorithm = {
+        "name": "dqn",
+        "params": {"warmup_steps": 32, "gradient_steps": 1, "buffer_steps": 2000},
+    }
+    with sealegs.Trainer(experiment(env, None, algorithm, steps=64)) as trainer:
+        assert trainer.train().updates["loss"].is_finite().all()
+        held = sum(x.nbytes for x in jax.tree.leaves(trainer.agent.state.buffer))
+    assert held / 2000 < 1.1 * 4 * 84 * 84

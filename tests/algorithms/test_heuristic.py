@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from experiments import experiment, train
 
-from sealegs.algorithms.heuristic.rules import SCORES, knobs_of
+from sealegs.algorithms.heuristic.rules import SCORES, rule_params
 from sealegs.algorithms.heuristic.settings import HeuristicSettings
 from sealegs.envs.operations.inbound import Inbound
 from sealegs.envs.operations.outbound import Outbound
@@ -17,8 +17,8 @@ def choice(world, seen, forbidden=("repair", "defer"), **settings):
     blank = {name: [0] * field.size for name, field in world.fields.fields.items()}
     values = {name: jnp.array(value) for name, value in (blank | seen).items()}
     observation = np.asarray(world.fields.write(**values))
-    knobs = knobs_of(HeuristicSettings(**settings))
-    scores = SCORES[world.__name__.lower()](np, knobs, observation)
+    params = rule_params(HeuristicSettings(**settings))
+    scores = SCORES[world.__name__.lower()](np, params, observation)
     masked = [name.startswith(forbidden) for name in world.action_names]
     return world.action_names[np.where(masked, -np.inf, scores).argmax()]
 

@@ -6,7 +6,7 @@ import pytest
 from experiments import PROGRAMS, experiment, regime, train
 
 import sealegs
-from sealegs.algorithms.batches import Batches
+from sealegs.algorithms.batches import Batcher
 from sealegs.policies.policy import Feedback
 
 STEPS = 1536
@@ -60,7 +60,7 @@ def test_with_no_room_left_the_longest_unused_context_gives_way():
 def test_copies_in_different_contexts_act_alike_on_numpy_and_compiled(
     trained, every_expert, monkeypatch
 ):
-    policy, params = trained[0].backend.policy, trained[0].learner.policy
+    policy, params = trained[0].algorithm.policy, trained[0].agent.state.params
     monkeypatch.setattr(policy, "runs_every_expert", every_expert)
     sign = np.float32([[1], [1], [-1], [-1]])
     is_reversed, ended = np.float32([0, 1, 0, 1]), np.zeros(4, bool)
@@ -80,7 +80,7 @@ def test_copies_in_different_contexts_act_alike_on_numpy_and_compiled(
 
 @pytest.mark.parametrize(("window", "sums"), [(3, [15, 51]), (13, [21, 57, 99, 135])])
 def test_windows_of_any_length_are_read_as_batches(window, sums):
-    batches, found = Batches(window, 6), []
+    batches, found = Batcher(window, 6), []
 
     @jax.jit
     def read(held, rows):
@@ -104,3 +104,28 @@ def test_several_compiled_copies_with_short_windows_find_the_contexts_too():
     sections = {"steps": 4 * 4096, "regimes": schedule, "rollout": rollout}
     updates = train(experiment("compiled_worlds:Hoarder", None, algorithm, **sections)).updates
     assert updates.filter(pl.col("step") % 4096 == 0)["context"].to_list() == [0, 1, 0, 1]
+
+
+def test_each_expert_has_its_own_method_state_and_memory():
+    methods = [{"name": "ewc", "every_steps": 512, "samples": 16}, "continual_backprop", "replay"]
+    trainer = sealegs.Trainer(document(segments=2, methods=methods))
+    trainer.train()
+    state = trainer.agent.state
+    anchors = state.methods["ewc"].weights
+    experts = np.concatenate(
+        [x.reshape(8, -1) for x in jax.tree.leaves(state.params["experts"])], 1
+    )
+    distances = abs(anchors[:2, None] - experts[None, :2]).sum(-1)
+    assert distances.argmin(1).tolist() == [0, 1]
+    for used in (
+        state.methods["continual_backprop"].age[:, 0],
+        state.memory["experts"]["replay"].seen,
+    ):
+        assert used[0] > used[1] > 0 == used[2]
+
+
+def test_freeze_holds_every_expert_and_founds_none():
+    trainer = sealegs.Trainer(document(segments=2, methods=["freeze"]))
+    updates = trainer.train().updates
+    assert (updates["contexts"].max(), updates["frozen"][-1]) == (1, 1)
+    assert trainer.agent.state.params["normalizer"]["count"] == STEPS

@@ -6,8 +6,9 @@ from experiments import StopAt, assert_same_run, experiment, regime, train
 from sealegs.errors import InputError, RunError
 from sealegs.regimes.constant import Pinned
 from sealegs.regimes.regime import Regime
-from sealegs.training.compiling import compile_experiment
-from sealegs.training.stage import Stage
+from sealegs.rollouts.learner import Learner
+from sealegs.training.setup.env_setup import EnvSetup
+from sealegs.training.setup.resolve import compile_experiment
 
 
 def scripted(rule, **kwargs):
@@ -64,12 +65,12 @@ def test_it_sees_a_permuted_observation_as_the_agent_does(shown):
 def test_it_sees_the_very_noise_that_the_agent_does(shown):
     regimes = [regime("noisy", observation_noise=0.5)]
     config = experiment("worlds:Echo", algorithm=scripted("recording", action=5), regimes=regimes)
-    stage, windows = Stage(compile_experiment(config)), []
+    setup, windows = EnvSetup(compile_experiment(config)), []
     watcher = Pinned(Regime("noisy", {"observation_noise": 0.5}))
     watcher.observes, watcher.observe = True, windows.append
-    engine = stage.engine(stage.backend(), pinned=watcher)
-    engine.begin(0)
-    engine.advance(64)
+    driver = setup.driver(Learner(setup.algorithm()), pinned=watcher)
+    driver.begin(0)
+    driver.advance(64)
     np.testing.assert_array_equal(shown, windows[0].observation[:, 0])
     assert 0.3 < np.std(shown, 0)[1] < 0.7
 

@@ -4,7 +4,7 @@ import pytest
 from commands import invoke
 from experiments import experiment, regime, train
 
-from sealegs.analysis.report_files import remove_report
+from sealegs.analysis.reporting.report_files import remove_report
 from sealegs.errors import InputError
 
 
@@ -48,7 +48,7 @@ def test_figures_are_replaced_after_their_page_was_deleted():
 def test_figures_without_a_mark_are_known_by_their_page(monkeypatch):
     result = train(experiment())
     with monkeypatch.context() as patch:
-        patch.setattr("sealegs.analysis.report.FIGURE_MARKS", {".svg": b"", ".pdf": b""})
+        patch.setattr("sealegs.analysis.reporting.report.FIGURE_MARKS", {".svg": b"", ".pdf": b""})
         result.write_report("report.html")
     result.write_report("report.html")
     assert b"Sealegs" in Path("report-figures/lifetime.svg").read_bytes()

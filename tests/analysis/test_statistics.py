@@ -3,8 +3,8 @@ import pytest
 from interval_coverage import SCORES, SEEDS, coverages
 from scipy import stats
 
-from sealegs.analysis.statistics import compare, estimate, mean_band
-from sealegs.analysis.wording import interval
+from sealegs.analysis.comparing.statistics import compare, estimate, mean_band
+from sealegs.analysis.reporting.wording import interval
 
 RANDOM = np.random.default_rng(0)
 TASKS = [RANDOM.normal(0, 1, 12), RANDOM.normal(100, 2, 9)]

@@ -7,7 +7,7 @@ import pytest
 from synthetic_runs import trace_of, write_learner, write_run
 
 from sealegs.analysis import aggregate
-from sealegs.analysis.statistics import estimate
+from sealegs.analysis.comparing.statistics import estimate
 from sealegs.errors import InputError
 
 

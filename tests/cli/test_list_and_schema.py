@@ -8,7 +8,7 @@ from experiments import experiment, regime
 
 from sealegs.config.documents import read_document
 from sealegs.config.registry import BACKENDS, METHODS, PROVIDERS, REWARD_COMPONENTS
-from sealegs.config.sweep import read_sweep
+from sealegs.config.schemas.sweep import read_sweep
 from sealegs.errors import InputError
 from sealegs.rewards.specs import reward_spec_names, template_files
 

@@ -9,7 +9,7 @@ import time
 import pytest
 from experiments import experiment, regime
 
-from sealegs.training.compiling import compile_experiment
+from sealegs.training.setup.resolve import compile_experiment
 
 PLUGIN = """\
 import worlds

@@ -26,7 +26,7 @@ from sealegs.config import (
     get_instance_cfg,
     read_config,
 )
-from sealegs.config.reward import RewardSpec
+from sealegs.config.schemas.reward import RewardSpec
 from sealegs.entry import DequeBuffer, DQNPolicy, PPOPolicy
 from sealegs.errors import InputError
 

@@ -17,7 +17,7 @@ from plants import RECEIVED, Login
 import sealegs
 from sealegs import redaction
 from sealegs.config import compile_config, save_config
-from sealegs.config.live_objects import describe_live
+from sealegs.config.values.live_objects import describe_live
 from sealegs.errors import InputError, RunError
 from sealegs.records.layout import default_directory
 

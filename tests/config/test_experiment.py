@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from sealegs import ExperimentConfig
 from sealegs.errors import InputError
-from sealegs.training.compiling import compile_experiment
+from sealegs.training.setup.resolve import compile_experiment
 
 LEAST = {"env": {"id": "CartPole-v1"}, "algorithm": {"name": "ppo"}}
 

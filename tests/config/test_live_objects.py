@@ -6,12 +6,12 @@ from experiments import experiment, train
 from gymnasium import spaces
 
 from sealegs.config import get_instance_cfg
-from sealegs.config.live_objects import describe_live
+from sealegs.config.values.live_objects import describe_live
 
 SCRIPT = """
 import dataclasses, functools, math
 import numpy as np
-from sealegs.config.live_objects import describe_live
+from sealegs.config.values.live_objects import describe_live
 
 @dataclasses.dataclass
 class Prices:

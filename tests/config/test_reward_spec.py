@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from sealegs.config.reward import RewardSpec
+from sealegs.config.schemas.reward import RewardSpec
 from sealegs.errors import InputError
 
 

@@ -6,9 +6,9 @@ import pytest
 from experiments import experiment, regime
 
 from sealegs.config import ScheduleConfig
-from sealegs.config.schedule import KNOWN_AXES
+from sealegs.config.schemas.schedule import KNOWN_AXES
 from sealegs.errors import InputError, SealegsWarning
-from sealegs.training.compiling import compile_experiment
+from sealegs.training.setup.resolve import compile_experiment
 
 
 def load(tmp_path, text):

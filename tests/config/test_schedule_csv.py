@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sealegs.config import ScheduleConfig
-from sealegs.config.spreadsheet import number
+from sealegs.config.parsing.spreadsheet import number
 from sealegs.errors import InputError
-from sealegs.training.compiling import compile_experiment
+from sealegs.training.setup.resolve import compile_experiment
 
 CLEAN = "date,season,level,crew\n1 Jan,été,0.5,1200\n2 Jan,été,-1.25,7\n3 Jan,冬,2,8\n"
 NAMED = {"label_column": "season", "axes": ["level", "crew"]}

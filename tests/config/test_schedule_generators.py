@@ -12,7 +12,7 @@ from scipy import stats
 
 from sealegs.config import ScheduleConfig
 from sealegs.errors import InputError
-from sealegs.training.compiling import compile_experiment
+from sealegs.training.setup.resolve import compile_experiment
 
 
 def generate(count=2000, seed=0, **axes):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sealegs.config.sweep import MAX_CELLS, SweepConfig
+from sealegs.config.schemas.sweep import MAX_CELLS, SweepConfig
 from sealegs.errors import InputError
 
 BASE = {

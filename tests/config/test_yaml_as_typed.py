@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from sealegs import ExperimentConfig
 from sealegs.config.documents import MAX_DOCUMENT_BYTES, read_document
-from sealegs.config.yaml_text import parse_yaml
+from sealegs.config.parsing.yaml_text import parse_yaml
 from sealegs.errors import InputError
 
 CLEAN = """\

@@ -8,8 +8,8 @@ import pytest
 from main_configs import pair
 
 from sealegs.config import POLICY_REGISTRY
-from sealegs.config.defaults import merge
 from sealegs.config.documents import Document
+from sealegs.config.python.defaults import merge
 from sealegs.entry import DQNPolicy, PendulumEnv, PPOPolicy
 from sealegs.entry.job import Job
 from sealegs.errors import InputError, SealegsWarning
@@ -172,7 +172,7 @@ def test_a_moving_target_needs_the_copying_turned_off():
         ("policy.collect.collector.type", "episode", "should be 'sample'"),
         ("policy.other.replay_buffer.type", "newest_first", "its own sample"),
         ("policy.learn.batch_size", 0, "greater than 0"),
-        ("policy.model.activation", "gelu", "should be"),
+        ("policy.model.activation", "softsign", "should be"),
         ("policy.learn", 3, "expected a"),
         ("seed", -1, "greater than or equal to 0"),
         ("run.seed", 1, "seed says this"),

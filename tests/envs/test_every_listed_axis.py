@@ -11,10 +11,10 @@ import pytest
 from experiments import experiment, regime, train
 
 from sealegs.cli.listing import ENVIRONMENTS, axes_of
-from sealegs.config.environment import EnvConfig
+from sealegs.config.schemas.environment import EnvConfig
 from sealegs.envs.axes import Weights
-from sealegs.envs.axis_table import AxisTable
-from sealegs.envs.binding import Binding
+from sealegs.envs.axes.binding import Binding
+from sealegs.envs.axes.table import AxisTable
 from sealegs.envs.building import build_env
 from sealegs.errors import InputError
 from sealegs.regimes.regime import Plan, Regime

@@ -10,7 +10,7 @@ from gymnasium.utils.env_checker import check_env
 
 from sealegs.config import ScheduleConfig
 from sealegs.envs.compiled import Start
-from sealegs.envs.face import GymnasiumFace
+from sealegs.envs.gymnasium_adapter import GymnasiumAdapter
 from sealegs.errors import InputError
 
 each_world = pytest.mark.parametrize("world", ["sealegs/Outbound-v0", "sealegs/Inbound-v0"])
@@ -116,7 +116,7 @@ class Remembering(compiled_worlds.Gauge):
 
 
 def test_a_reset_takes_the_regime_of_the_step_that_follows_it():
-    face = GymnasiumFace(Remembering(length=5))
+    face = GymnasiumAdapter(Remembering(length=5))
     face.reset(seed=0)
     assert [face.step(0)[1:3] for _ in range(5)] == [(1, False)] * 4 + [(1, True)]
     assert face.reset()[1]["regime"] == "b"
@@ -134,7 +134,7 @@ def test_only_a_world_with_masks_offers_them():
     _, info = face.reset(seed=0)
     assert np.flatnonzero(face.action_masks()).tolist() == [0]
     assert face.action_space.sample(info["action_mask"]) == 0
-    assert not hasattr(GymnasiumFace(compiled_worlds.Gauge()), "action_masks")
+    assert not hasattr(GymnasiumAdapter(compiled_worlds.Gauge()), "action_masks")
 
 
 @each_world

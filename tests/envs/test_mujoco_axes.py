@@ -6,8 +6,8 @@ import gymnasium
 import numpy as np
 import pytest
 
-from sealegs.config.environment import EnvConfig
-from sealegs.envs.binding import Binding
+from sealegs.config.schemas.environment import EnvConfig
+from sealegs.envs.axes.binding import Binding
 from sealegs.envs.building import build_env
 
 pytest.importorskip("mujoco")

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from experiments import experiment, regime, train
 
-from sealegs.envs.binding import Binding
-from sealegs.envs.stock import stock_axes
+from sealegs.envs.axes.binding import Binding
+from sealegs.envs.axes.known import known_axes
 
 KWARGS = {
     "CartPole-v1": {},
@@ -33,7 +33,7 @@ VALUES = {
 AXES = [
     (name, axis)
     for name, kwargs in KWARGS.items()
-    for axis in stock_axes(gymnasium.make(name, **kwargs).unwrapped).knobs
+    for axis in known_axes(gymnasium.make(name, **kwargs).unwrapped).accessors
 ]
 
 

@@ -10,10 +10,10 @@ from gymnasium import spaces
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sealegs.config.environment import EnvConfig
+from sealegs.config.schemas.environment import EnvConfig
 from sealegs.envs.building import as_gymnasium, build_env
 from sealegs.envs.compiled import CompiledEnv
-from sealegs.envs.history import restoring_method
+from sealegs.envs.restoring.methods import restoring_method
 from sealegs.envs.variants.spaces import common_spaces
 from sealegs.envs.variants.switching import switch
 from sealegs.errors import InputError

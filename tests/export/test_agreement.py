@@ -136,7 +136,7 @@ def test_a_lifetime_of_variants_acts_in_each_ones_own_spaces(tmp_path, small, la
     regimes = [regime("a", 64, variant="small"), regime("b", variant="large")]
     document = experiment({"variants": members}, algorithm=PPO, regimes=regimes)
     trainer, bundle = exported(document, tmp_path, onnx=True)
-    own, fit = trainer.stage.env.variants["small"], trainer.stage.env.fits["small"]
+    own, fit = trainer.setup.env.variants["small"], trainer.setup.env.fits["small"]
     own.observation_space.seed(0)
     raw = [own.observation_space.sample().clip(-3, 3) for _ in range(100)]
     steps = [(fit.observation(np, x), fit.mask(np, None) if fit.needs_mask else None) for x in raw]

@@ -6,11 +6,12 @@ import worlds
 from bundles import OURS, PPO, exported, onnx_session
 from experiments import experiment, regime
 
+from sealegs.algorithms.frozen import Frozen
 from sealegs.errors import InputError
 from sealegs.export.loading import load_bundle
 from sealegs.regimes.constant import Pinned
 from sealegs.regimes.regime import Regime
-from sealegs.training.evaluation import Frozen
+from sealegs.rollouts.learner import Learner
 
 REVERSED = {"action_permutation": [1, 0]}
 SCHEDULE = {"shift_mode": "cyclic", "regimes": [regime("a", 1024), regime("b", 1024, **REVERSED)]}
@@ -32,11 +33,11 @@ def live_steps(trainer, axes):
     """What the trainer's own policy sees and does in 64 greedy steps of one regime."""
     watcher, windows = Pinned(Regime("a", axes)), []
     watcher.observes, watcher.observe = True, windows.append
-    stage, backend = trainer.stage, trainer.backend
-    frozen = Frozen(stage.task, backend.policy, trainer.learner.policy, samples=False)
-    engine = stage.engine(frozen, pinned=watcher)
-    engine.begin(1)
-    engine.advance(64)
+    setup, agent = trainer.setup, trainer.agent
+    frozen = Frozen(setup.task, agent.algorithm.policy, agent.state.params, samples=False)
+    driver = setup.driver(Learner(frozen), pinned=watcher)
+    driver.begin(1)
+    driver.advance(64)
     return windows[0].rows()
 
 

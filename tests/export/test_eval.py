@@ -11,7 +11,7 @@ import sealegs
 from sealegs.errors import InputError
 from sealegs.export.loading import load_bundle
 from sealegs.records.reading import read_trace
-from sealegs.training.compiling import compile_experiment
+from sealegs.training.setup.resolve import compile_experiment
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/v1/bundle"
 
@@ -30,10 +30,10 @@ def test_it_scores_the_frozen_policy_under_a_new_schedule_as_a_run(tmp_path):
 
     import worlds
 
-    from sealegs.envs.seeds import copy_seeds
+    from sealegs.envs.seeds import env_seeds
 
     env, policy, actions = worlds.Hoarder(), load_bundle(FIXTURE), []
-    observation, _ = env.reset(seed=copy_seeds(0, 1)[0])
+    observation, _ = env.reset(seed=env_seeds(0, 1)[0])
     for _ in range(200):
         actions.append(policy.act(observation))
         observation, _, terminated, _, _ = env.step(actions[-1])

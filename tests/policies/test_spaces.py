@@ -13,7 +13,7 @@ from sealegs.errors import InputError, SealegsWarning, SettingError
 from sealegs.policies.layers import Convolution, new_layer
 from sealegs.policies.space_data import Spaces
 from sealegs.policies.spaces import action_layout, observation_layout
-from sealegs.training.checking import check
+from sealegs.training.checking.checks import check
 
 
 def test_a_nested_observation_is_encoded_in_sorted_order_without_its_mask():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import worlds
 
-from sealegs.config.environment import FactoryConfig
+from sealegs.config.schemas.environment import FactoryConfig
 from sealegs.policies.custom import custom_network
 from sealegs.policies.spaces import observation_layout
 

@@ -25,7 +25,7 @@ def ppo(factory, seed=0, **kwargs):
 
 def initial_weights(factory, seed):
     with sealegs.Trainer(experiment(algorithm=ppo(factory, seed))) as trainer:
-        weights = trainer.learner.policy["weights"]["module"]
+        weights = trainer.agent.state.params["weights"]["module"]
     return np.concatenate(list(weights.values()), None)
 
 
@@ -67,12 +67,15 @@ def test_torch_is_left_as_it_was_found():
 
 def test_a_factory_may_return_our_own_network():
     with sealegs.Trainer(experiment(algorithm=ppo("jax_networks:ours", width=5))) as trainer:
-        assert trainer.learner.policy["weights"]["shared"]["layers"][0]["weight"].shape == (2, 5)
+        assert trainer.agent.state.params["weights"]["shared"]["layers"][0]["weight"].shape == (
+            2,
+            5,
+        )
 
 
 def test_naming_a_torch_policy_imports_nothing(command_environment):
     program = (
-        "import sys\nfrom sealegs.training.compiling import compile_experiment\n"
+        "import sys\nfrom sealegs.training.setup.resolve import compile_experiment\n"
         f"compile_experiment({experiment(algorithm=ppo(FACTORIES[0]))})\n"
         "assert not {'torch', 'torch_networks', 'jax'} & sys.modules.keys()"
     )

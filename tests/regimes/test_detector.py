@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from experiments import SMALL_PPO, experiment, regime, train
 
-from sealegs import forecasts
+from sealegs import dynamics_model as forecasts
 from sealegs.regimes.detector_settings import DetectorSettings
 from sealegs.regimes.page_hinkley import ChangeDetector
 

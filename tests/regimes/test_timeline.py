@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from sealegs.config import ScheduleConfig
 from sealegs.envs.axes import Choice, Number, Weights
-from sealegs.envs.axis_table import AxisTable
+from sealegs.envs.axes.table import AxisTable
 from sealegs.regimes.labels import Labels
 from sealegs.regimes.regime import mix
 from sealegs.regimes.scheduled import Timeline
@@ -74,8 +74,9 @@ def test_an_alias_repeats_the_axes_and_names_the_first_origin():
         ("b", "a", {"level": 3}),
     ]
     known = Labels(met)
-    assert known.root_of(np.arange(3)).tolist() == [0, 0, 0]
-    assert known.root_of(np.array([known.code("new")])).tolist() == [1]
+    assert known.roots_by_code().tolist() == [0, 0, 0]
+    code = known.code("new")
+    assert known.roots_by_code()[code] == 1
 
 
 def test_a_step_far_into_a_life_is_exact():

@@ -1,11 +1,12 @@
-"""A PPO backend with no world around it, for calling a method's parts directly."""
+"""PPO with no environment around it, for calling a method's parts directly."""
 
 import jax
 import numpy as np
 
-from sealegs.algorithms.backend import Block, Task, Window
+from sealegs.algorithms import Block, Rollout, Task
 from sealegs.algorithms.methods import Update
-from sealegs.algorithms.ppo.backend import PPO
+from sealegs.algorithms.parameters import Params
+from sealegs.algorithms.ppo.algorithm import PPO
 from sealegs.algorithms.ppo.settings import PPOSettings
 from sealegs.policies.actions import Discrete
 from sealegs.policies.observations import ObservationLayout, Part
@@ -21,13 +22,17 @@ class Bench:
         layout = ObservationLayout([Part("numbers", shape=(INPUTS,))])
         self.task = Task(layout, actions or Discrete(4), ROWS, 10**6)
         params = {"hidden_sizes": [6, 5], "normalize_observations": False, **params}
-        backend = PPO(self.task, PPOSettings.parse({**params, "methods": [method] * bool(method)}))
-        self.method, self.host = backend.methods.members[0].method, backend.methods.host
-        self.initial = backend.methods.opened(np, backend.init())
+        ppo = PPO(self.task, PPOSettings.parse({**params, "methods": [method] * bool(method)}))
+        self.method = next(iter(ppo.methods.by_name.values()))
+        self.host, state = self.method.host, ppo.init()
+        self.initial = Params(
+            self.flat(state.params["weights"]), state.opt_state, {}, state.statistics
+        )
         size = self.initial.weights.size
         adam = self.initial.optimizer._replace(mu=self.normal(size), nu=self.normal(size) ** 2)
+        adam = adam._replace(count=adam.count + 1000)
         weights = self.initial.weights + self.normal(size) / 3
-        self.learnt = self.initial._replace(weights=weights, optimizer=adam)
+        self.params = self.initial._replace(weights=weights, optimizer=adam)
         self.state = self.method.init(self.initial)
         self.observation = self.normal(ROWS, INPUTS)
 
@@ -42,8 +47,8 @@ class Bench:
 
     def update(self, window=0, mask=None, gradient_steps=1, **fields):
         drawn = jax.tree.map(lambda x: x[0], self.method.draw(Block(window, 1, self.task)))
-        steps = Window(self.observation, None, None, None, None, None, mask)
-        return Update(self.learnt, steps, gradient_steps, drawn=drawn, **fields)
+        steps = Rollout(self.observation, None, None, None, None, None, mask)
+        return Update(self.params, steps, gradient_steps, drawn=drawn, **fields)
 
 
 def forward(tower, x, activation=np.tanh):

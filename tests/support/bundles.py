@@ -50,7 +50,7 @@ def live_actions(trainer, steps):
     import jax
     import jax.numpy as jnp
 
-    policy = trainer.backend.policy
+    policy = trainer.algorithm.policy
     seen = np.stack([policy.observations.encode(np, observation) for observation, _ in steps])
     masks = None if steps[0][1] is None else np.array([mask for _, mask in steps], bool)
     noise = np.zeros_like(policy.draw_noise(np.random.default_rng(0), (len(steps),)))
@@ -60,7 +60,7 @@ def live_actions(trainer, steps):
         action, _ = policy.act(jnp, policy.prepare(jnp, params), None, seen, masks, noise)
         return policy.actions.command(jnp, action)
 
-    return np.asarray(act(trainer.learner.policy, seen))
+    return np.asarray(act(trainer.agent.state.params, seen))
 
 
 def bundle_actions(bundle, steps):
@@ -96,7 +96,7 @@ def assert_all_agree(trainer, bundle, count=200):
     steps = experience(trainer.config, count)
     found = bundle_actions(bundle, steps)
     # On a Box, 1e-5 is of the half-range, which is the scale that the policy works on.
-    scale = getattr(trainer.backend.policy.actions, "radius", 1)
+    scale = getattr(trainer.algorithm.policy.actions, "radius", 1)
     np.testing.assert_allclose(found / scale, live_actions(trainer, steps) / scale, atol=1e-5)
     if (bundle / "policy.onnx").exists():
         outputs = onnx_outputs(bundle, steps)
@@ -111,7 +111,7 @@ def assert_all_agree(trainer, bundle, count=200):
 def _logits(trainer, steps):
     import jax
 
-    policy, params = trainer.backend.policy, jax.tree.map(np.asarray, trainer.learner.policy)
+    policy, params = trainer.algorithm.policy, jax.tree.map(np.asarray, trainer.agent.state.params)
     seen = np.stack([policy.observations.encode(np, observation) for observation, _ in steps])
-    inputs = policy.inputs(np, policy.prepare(np, params), seen, None)
+    inputs = policy.normalize(np, params, seen)
     return policy.network.actor(np, params["weights"], inputs)

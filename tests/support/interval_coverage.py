@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import stats
 
-from sealegs.analysis.statistics import compare, estimate, mean_band
+from sealegs.analysis.comparing.statistics import compare, estimate, mean_band
 
 SCORES = {"normal": stats.norm(), "exponential": stats.expon(), "lognormal": stats.lognorm(1)}
 SEEDS = (3, 5, 10)

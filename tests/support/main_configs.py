@@ -8,7 +8,7 @@ from gymnasium import spaces
 from worlds import Gauge
 
 from sealegs.config import BUFFER_REGISTRY, ENV_REGISTRY, POLICY_REGISTRY
-from sealegs.config.defaults import merge
+from sealegs.config.python.defaults import merge
 from sealegs.entry import BaseEnv, BaseEnvTimestep, DequeBuffer, DQNPolicy, Policy, serial_pipeline
 
 SMALL = {

@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from sealegs.algorithms.heuristic.rules import SCORES, knobs_of
+from sealegs.algorithms.heuristic.rules import SCORES, rule_params
 from sealegs.algorithms.heuristic.settings import HeuristicSettings
 from sealegs.envs.axes import Weights
-from sealegs.envs.axis_table import starting_values
+from sealegs.envs.axes.table import starting_values
 from sealegs.envs.operations.conditions import AXES
 from sealegs.envs.operations.inbound import Inbound
 from sealegs.envs.operations.outbound import Outbound
@@ -110,7 +110,7 @@ def _stretch(name, carry, policy, params, key):
     def step(carry, drawn):
         (state, observation), (noise, gumbel) = carry, drawn
         scores = policy.preferences + observation @ policy.reactions + policy.randomness * gumbel
-        scores += policy.rule_following * rule(jnp, knobs_of(HeuristicSettings()), observation)
+        scores += policy.rule_following * rule(jnp, rule_params(HeuristicSettings()), observation)
         allowed = world.action_mask(state) | ~policy.obeys_mask
         action = jnp.where(allowed, scores, -jnp.inf).argmax()
         outcome = world.step(state, action, params, noise)

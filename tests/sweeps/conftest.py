@@ -8,7 +8,7 @@ import pytest
 from experiments import train
 from sweep_worlds import sweep, traces
 
-from sealegs.config.sweep import SweepConfig
+from sealegs.config.schemas.sweep import SweepConfig
 
 
 @pytest.fixture(scope="session")

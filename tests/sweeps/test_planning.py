@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 from sweep_worlds import sweep
 
-from sealegs.config.sweep import SweepConfig
+from sealegs.config.schemas.sweep import SweepConfig
 from sealegs.errors import InputError
-from sealegs.sweeps.backlog import Backlog
+from sealegs.sweeps.job_queue import JobQueue
 from sealegs.sweeps.jobs import Train
 from sealegs.sweeps.plan import plan_sweep
-from sealegs.training.compiling import compile_experiment
+from sealegs.training.setup.resolve import compile_experiment
 
 TWO = {"a": {}, "a-b": {}}
 
@@ -109,23 +109,23 @@ def test_a_cell_that_is_not_there_is_refused(choice, advice):
 
 
 def backlog_of(families):
-    return Backlog(Train(cell, {}) for cell in plan_sweep(sweep(families=families)).cells)
+    return JobQueue(Train(cell, {}) for cell in plan_sweep(sweep(families=families)).cells)
 
 
 def test_workers_keep_to_their_own_variants_and_then_help():
-    backlog = backlog_of(TWO)
-    taken = [backlog.take(variant).cell.index for variant in (None, None, 0, 0, 0, 1)]
+    queue = backlog_of(TWO)
+    taken = [queue.take(variant).cell.index for variant in (None, None, 0, 0, 0, 1)]
     assert taken == [0, 3, 1, 2, 4, 5]
-    assert not backlog
+    assert not queue
 
 
 def test_a_cell_waits_for_the_one_that_it_starts_from():
-    backlog = backlog_of({"late": {"run": {"start_from": "out/early"}}, "early": {}})
-    early = [backlog.take(None) for _ in range(3)]
+    queue = backlog_of({"late": {"run": {"start_from": "out/early"}}, "early": {}})
+    early = [queue.take(None) for _ in range(3)]
     assert [job.cell.family for job in early] == ["early"] * 3
-    assert backlog.take(None) is None
-    backlog.end(early[0])
-    assert backlog.take(None).cell.name == "late-seed0"
+    assert queue.take(None) is None
+    queue.end(early[0])
+    assert queue.take(None).cell.name == "late-seed0"
 
 
 def test_a_dry_run_lists_the_cells_without_jax_and_writes_nothing():

@@ -7,7 +7,7 @@ from experiments import SMALL_PPO, assert_same_run, experiment, regime, train
 from sweep_worlds import STEPS, is_alive, sweep, traces, worker_ids
 
 import sealegs
-from sealegs.config.sweep import SweepConfig
+from sealegs.config.schemas.sweep import SweepConfig
 from sealegs.errors import InputError
 from sealegs.sweeps.directory import read_status
 from sealegs.sweeps.footprint import estimate_bytes

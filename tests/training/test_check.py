@@ -6,7 +6,7 @@ from commands import invoke
 from experiments import experiment, regime
 
 from sealegs.errors import InputError
-from sealegs.training.checking import check
+from sealegs.training.checking.checks import check
 
 LEVELS = [regime("low", 100, level=1.0), regime("high", level=2.0)]
 

@@ -82,7 +82,7 @@ def test_each_seed_reaches_its_own_part(env, tmp_path):
         algorithm = {"name": "ppo", "params": SMALL_PPO["params"] | params}
         document = experiment(env, None, algorithm, steps=256, run={"seed": seed})
         with sealegs.Trainer(document) as trainer:
-            weights = np.concatenate(jax.tree.leaves(trainer.learner.policy), None).tobytes()
+            weights = np.concatenate(jax.tree.leaves(trainer.agent.state.params), None).tobytes()
         return weights, train(document, tmp_path / name).trace["episode"].to_list()
 
     first, again = outcome("first", 1, {}), outcome("again", 1, {})

@@ -71,3 +71,30 @@ def test_a_replay_stops_at_the_first_step_that_departs():
     with pytest.raises(InputError, match="departs from the record at step 0"):
         train(document, "out")
     assert ordinary_worlds.Live.actions == before + 1
+
+
+class EvaluatedOutage(ordinary_worlds.Outage):
+    """Only an environment that evaluation has reset, with its own seed, fails."""
+
+    def reset(self, *, seed=None, options=None):
+        self._at = self._at if seed is None else (0 if seed and Path("late").exists() else 10**9)
+        return super().reset(seed=seed)
+
+
+def test_a_failed_evaluation_loses_nothing_and_is_made_up_for(monkeypatch):
+    class Late(StopAt):
+        def on_due(self, trainer):
+            Path("late").touch()
+
+    def build():
+        return EvaluatedOutage(ordinary_worlds.Hoarder(), 0, "raise")
+
+    monkeypatch.setattr(ordinary_worlds, "evaluated", build, raising=False)
+    evaluation = {"episodes": 1, "every_steps": 200, "seed": 7}
+    document = experiment(
+        "ordinary_worlds:evaluated", None, SMALL_PPO, steps=400, evaluation=evaluation
+    )
+    fail(document, hooks=[Late(100)])
+    assert {"event": "resumed", "step": 200} in train(document, "broken").summary["events"]
+    train(document, "unbroken")
+    assert_same_run("unbroken/run", "broken/run")

@@ -105,7 +105,7 @@ def test_a_finished_run_without_its_checkpoint_is_reported_and_gives_no_policy(l
     with sealegs.Trainer("run.json") as trainer:
         assert trainer.train().was_finished
         with pytest.raises(InputError, match="final policy"):
-            _ = trainer.learner
+            _ = trainer.agent.state
     invoke("run", "--config", "run.json")
     assert contents(RUN) == before
 

@@ -8,7 +8,7 @@ import worlds
 from experiments import SMALL_PPO, StopAt, assert_same_run, experiment, regime, train
 
 import sealegs
-from sealegs.envs.history import FORGETFUL
+from sealegs.envs.restoring.methods import FORGETFUL
 from sealegs.errors import InputError, RunError
 
 DRIFT = {
@@ -134,7 +134,7 @@ def test_a_persistent_world_is_not_replayed_without_leave(tmp_path, caplog, monk
     assert "will not be resumable" in caplog.text
     monkeypatch.setattr(worlds.Hoarder, "reset", lambda *_, **__: pytest.fail("it was reset"))
     with pytest.raises(InputError, match=r"checkpoint\.replay.*--fresh-world"):
-        train(PERSISTENT, tmp_path)
+        train(PERSISTENT, tmp_path, allow_code_change=True)
 
 
 def test_a_persistent_world_is_replayed_with_leave(tmp_path):

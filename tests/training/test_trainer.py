@@ -22,7 +22,7 @@ def trainer(document=DOCUMENT, **options):
 
 
 def weights(trainer):
-    return np.concatenate(jax.tree.leaves(trainer.learner.policy), None).tolist()
+    return np.concatenate(jax.tree.leaves(trainer.agent.state.params), None).tolist()
 
 
 @pytest.fixture(scope="module")

@@ -1,11 +1,39 @@
-"""Backends, and the continual methods that compose on them.
+"""Algorithms, which documents call backends, and the continual methods that compose on them.
 
 Importing this package does not import JAX, so a document can be checked without it.
 """
 
-from sealegs.algorithms.backend import Backend, Block, Learner, Task, Window
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from sealegs.algorithms.base import Algorithm, TrainState
+from sealegs.algorithms.settings import GradientSettings
+from sealegs.algorithms.task import Block, Task
+from sealegs.buffers.rollout import Rollout
 from sealegs.config.registry import BACKENDS
+
+if TYPE_CHECKING:
+    from sealegs.algorithms.advantages import generalized_advantages
+    from sealegs.algorithms.gradient import GradientAlgorithm
 
 register_backend = BACKENDS.register
 
-__all__ = ["Backend", "Block", "Learner", "Task", "Window", "register_backend"]
+_WITH_JAX = {"GradientAlgorithm": "gradient", "generalized_advantages": "advantages"}
+
+__all__ = [
+    "Algorithm",
+    "Block",
+    "GradientAlgorithm",
+    "GradientSettings",
+    "Rollout",
+    "Task",
+    "TrainState",
+    "generalized_advantages",
+    "register_backend",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _WITH_JAX:
+        return getattr(importlib.import_module(f"{__name__}.{_WITH_JAX[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,29 +1,23 @@
-"""The built-in backends."""
+"""The built-in backends. `ppo_ewc` and `ppo_lcm` are presets of `ppo`."""
 
 from sealegs.config.registry import BACKENDS
 
+_ALGORITHMS = {
+    "ppo": ("ppo.algorithm:PPO", "ppo.settings:PPOSettings"),
+    "ppo_ewc": ("ppo.algorithm:PPO", "ppo.ewc_settings:PPOEWCSettings"),
+    "ppo_lcm": ("ppo.lcm:ppo_with_contexts", "ppo.lcm_settings:PPOLCMSettings"),
+    "discrete_hill_climbing": (
+        "hill_climbing.algorithm:HillClimbing",
+        "hill_climbing.settings:HillClimbingSettings",
+    ),
+    "dqn": ("dqn.algorithm:DQN", "dqn.settings:DQNSettings"),
+    "heuristic": ("heuristic.algorithm:Heuristic", "heuristic.settings:HeuristicSettings"),
+    "scripted": ("scripted.algorithm:Scripted", "scripted.settings:ScriptedSettings"),
+    "random": ("random:Random", "random:RandomSettings"),
+}
 
-def _add(name: str, package: str, backend: str) -> None:
-    module = f"sealegs.algorithms.{package}"
-    BACKENDS.add(name, f"{module}.backend:{backend}", f"{module}.settings:{backend}Settings")
-
-
-_add("ppo", "ppo", "PPO")
+for _name, _paths in _ALGORITHMS.items():
+    BACKENDS.add(_name, *(f"sealegs.algorithms.{path}" for path in _paths))
 BACKENDS.add(
-    "ppo_ewc",
-    "sealegs.algorithms.ppo.backend:PPO",
-    "sealegs.algorithms.ppo_ewc.settings:PPOEWCSettings",
-)
-_add("ppo_lcm", "ppo_lcm", "PPOLCM")
-_add("discrete_hill_climbing", "hill_climbing", "HillClimbing")
-_add("dqn", "dqn", "DQN")
-_add("heuristic", "heuristic", "Heuristic")
-_add("scripted", "scripted", "Scripted")
-BACKENDS.add(
-    "random", "sealegs.algorithms.random:Random", "sealegs.algorithms.random:RandomSettings"
-)
-BACKENDS.add(
-    "bundle",
-    "sealegs.export.backend:frozen_bundle",
-    "sealegs.export.backend_settings:BundleSettings",
+    "bundle", "sealegs.export.algorithm:frozen_bundle", "sealegs.export.settings:BundleSettings"
 )

@@ -1,6 +1,7 @@
 """The baseline that takes any allowed action with equal chance."""
 
-from sealegs.algorithms.backend import Backend, Learner, Task
+from sealegs.algorithms.base import Algorithm, TrainState
+from sealegs.algorithms.task import Task
 from sealegs.config.settings import Natural, Settings
 from sealegs.policies.uniform import UniformPolicy
 
@@ -12,11 +13,11 @@ class RandomSettings(Settings):
     """Seeds the actions."""
 
 
-class Random(Backend):
+class Random(Algorithm):
     def __init__(self, task: Task, settings: RandomSettings) -> None:
         super().__init__(task)
         self.seed = settings.seed
         self.policy = UniformPolicy(task.observations, task.actions)
 
-    def init(self) -> Learner:
-        return Learner(policy={})
+    def init(self) -> TrainState:
+        return TrainState(params={})

@@ -1,7 +1,7 @@
 """Traces in; metrics, statistics, tables and the report out."""
 
 from sealegs.analysis.options import Scoring
-from sealegs.analysis.runs import MemoryRun
 from sealegs.analysis.study import Study, aggregate
+from sealegs.analysis.traces.runs import MemoryRun
 
 __all__ = ["MemoryRun", "Scoring", "Study", "aggregate"]

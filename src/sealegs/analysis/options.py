@@ -41,7 +41,7 @@ class Scoring:
     """The family that the others are compared with. By default the first."""
     restart: str | None = None
     """The family that restarts at every shift, which forward transfer is measured against.
-    By default the first that has the `reset` method and was granted the boundaries."""
+    By default the first that has the `reset` method and knew the boundaries."""
     statistic: Literal["mean", "iqm"] = "mean"
     """What tables and interval plots show, and what the difference from the baseline is of."""
     include_unfinished: bool = False

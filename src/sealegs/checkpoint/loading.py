@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
-from sealegs.checkpoint import manifest, sure_loads
+from sealegs.checkpoint import load_checks, manifest
 from sealegs.checkpoint.adapters import (
     JSONCheckpointAdapter,
     StateDictCheckpointAdapter,
@@ -106,7 +106,7 @@ def _prepare(
         apply = partial(cast(ValueAdapter, adapter).apply, live, value, args, kwargs)
         as_usual = type(adapter) is StateDictCheckpointAdapter and _takes_no_options(component)
         return _Pending(
-            component, apply, present, as_usual and sure_loads.cannot_fail(live, present, value)
+            component, apply, present, as_usual and load_checks.cannot_fail(live, present, value)
         )
 
     # A copy, so that an object that maps or rewrites its files cannot touch the checkpoint's.
@@ -148,7 +148,7 @@ def _way_back(pending: _Pending) -> Undo:
     component, state = pending.component, pending.present
     if state is _NO_STATE:
         return []
-    if not sure_loads.is_ordinary_optimizer(component.value):
+    if not load_checks.is_ordinary_optimizer(component.value):
         try:
             state = snapshot_of(state)
         except MemoryError:
@@ -169,7 +169,7 @@ def _in_order(pending: list[_Pending]) -> tuple[list[_Pending], list[_Pending]]:
         each = fallible[index]
         if each.cannot_fail:
             sure.insert(0, fallible.pop(index))
-        elif not (each.is_plain or sure_loads.ignores_weights(each.component.value)):
+        elif not (each.is_plain or load_checks.ignores_weights(each.component.value)):
             break
     return fallible, sure
 

@@ -47,12 +47,12 @@ def publish(
         if path.is_dir():
             _replace_manifest(path, fill)
             return
-        with _scratch(path) as stage:
+        with _scratch(path) as scratch:
             if container == "archive":
-                _write_archive(stage, compression, fill).replace(path)
+                _write_archive(scratch, compression, fill).replace(path)
             else:
-                _write_generation(stage, ownership.new_id(), stage, fill)
-                stage.rename(path)
+                _write_generation(scratch, ownership.new_id(), scratch, fill)
+                scratch.rename(path)
             disk.sync(path.parent, directory=True)
 
 
@@ -74,12 +74,12 @@ def _refuse_to_replace(path: Path, container: CheckpointFormat) -> None:
 
 @contextmanager
 def _scratch(path: Path) -> Iterator[Path]:
-    stage = ownership.scratch_beside(path)
+    scratch = ownership.scratch_beside(path)
     try:
-        stage.mkdir()
-        yield stage
+        scratch.mkdir()
+        yield scratch
     finally:
-        disk.discard(stage)
+        disk.discard(scratch)
 
 
 def _replace_manifest(path: Path, fill: Fill) -> None:
@@ -117,12 +117,12 @@ def _write_generation(root: Path, checkpoint_id: str, unpublished: Path, fill: F
     disk.sync_tree(unpublished)
 
 
-def _write_archive(stage: Path, compression: ArchiveCompression, fill: Fill) -> Path:
-    path = stage / "archive"
+def _write_archive(scratch: Path, compression: ArchiveCompression, fill: Fill) -> Path:
+    path = scratch / "archive"
     method = zipfile.ZIP_DEFLATED if compression == "deflate" else zipfile.ZIP_STORED
     with zipfile.ZipFile(path, "w", method) as archive:
         archive.writestr(ownership.ARCHIVE_MARK, b"", zipfile.ZIP_STORED)
-        text = fill(_ArchiveDraft(stage, archive), ownership.new_id())
+        text = fill(_ArchiveDraft(scratch, archive), ownership.new_id())
         archive.writestr(manifest.FILE_NAME, text)
     if expands_too_far(archive, path.stat().st_size):
         path = _without_compression(path)

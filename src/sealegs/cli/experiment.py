@@ -9,37 +9,45 @@ from ruamel.yaml import YAML
 
 from sealegs.cli.run_table import print_regimes
 from sealegs.cli.terminal import notice, out
-from sealegs.config.file_access import start_logging
-from sealegs.config.plain_data import as_json_data
+from sealegs.config.python.main_config import as_document, is_native
+from sealegs.config.tracking.file_access import start_logging
+from sealegs.config.values.plain_data import as_json_data
 from sealegs.training.process import prepare_process
+from sealegs.training.setup.resolve import compile_experiment
 
 
 def run_experiment(
     file: Path, assignments: Sequence[str], seed: int | None, *, dry_run: bool, **permissions: Any
 ) -> None:
     """Start, resume or extend the run in the place that the file names."""
-    from sealegs.entry.job import Job
+    document, job = as_document(file), None
+    if is_native(document):  # which then need not import DI-engine's types
+        experiment = compile_experiment(document, assignments, seed)
+        paths = experiment.paths() or experiment.default_paths()
+    else:
+        from sealegs.entry.job import Job
 
-    job = Job.compile(file, assignments, seed=seed)
+        job = Job.of_document(document, assignments, seed=seed)
+        experiment, paths = job.experiment, job.paths
     if dry_run:
-        out.print(_as_yaml(job.experiment.to_dict()), end="", soft_wrap=True)
-        notice(f"Nothing was built or run. The run would be written to {job.paths.directory}")
+        out.print(_as_yaml(experiment.to_dict()), end="", soft_wrap=True)
+        notice(f"Nothing was built or run. The run would be written to {paths.directory}")
         return
-    prepare_process(job.experiment.run.threads, job.experiment.run.device)
+    prepare_process(experiment.run.threads, experiment.run.device)
     from sealegs.cli.progress import ProgressBar
     from sealegs.training.trainer import Trainer
 
-    if job.translation is None:  # needs no policy, which a finished run may no longer have
-        with Trainer(job.experiment, paths=job.paths, hooks=[ProgressBar()], **permissions) as run:
-            result = run.train()
+    if job is None:  # needs no policy, which a finished run may no longer have
+        with Trainer(experiment, paths=paths, hooks=[ProgressBar()], **permissions) as trainer:
+            result = trainer.train()
     else:
-        result = job.train(job.paths, notice, [ProgressBar()], **permissions).result
+        result = job.train(paths, notice, [ProgressBar()], **permissions).result
     if result.was_finished:
-        limit = "max_env_step" if job.translation else "rollout.total_steps"
-        has_room = result.steps == job.experiment.rollout.total_steps
+        limit = "max_env_step" if job else "rollout.total_steps"
+        has_room = result.steps == experiment.rollout.total_steps
         notice("This run has already finished." + f" Raise {limit} to extend it." * has_room)
-    print_regimes(job.experiment.run.name, result.summary)
-    out.print(f"Trace: {job.paths.trace}", soft_wrap=True)
+    print_regimes(experiment.run.name, result.summary)
+    out.print(f"Trace: {paths.trace}", soft_wrap=True)
 
 
 def run_serially(file: Path, seeds: Sequence[int], *, on_policy: bool, **fields: Any) -> None:

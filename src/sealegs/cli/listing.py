@@ -9,15 +9,15 @@ from typing import Any
 from rich.table import Table
 
 from sealegs.cli.terminal import out
-from sealegs.config.environment import EnvConfig
 from sealegs.config.factories import named_parameters
-from sealegs.config.plain_data import writable
 from sealegs.config.registry import BACKENDS, METHODS, PROVIDERS, REWARD_COMPONENTS, Entry
-from sealegs.envs.axes import Axis
-from sealegs.envs.binding import Binding
+from sealegs.config.schemas.environment import EnvConfig
+from sealegs.config.values.plain_data import writable
+from sealegs.envs.axes.binding import Binding
+from sealegs.envs.axes.distortions import DISTORTIONS, distortion_axes
+from sealegs.envs.axes.kinds import Axis
 from sealegs.envs.building import build_env
 from sealegs.envs.compiled import CompiledEnv
-from sealegs.envs.distortions import DISTORTIONS, distortion_axes
 from sealegs.errors import InputError, suggest
 from sealegs.phrases import printable, shortened
 from sealegs.rewards.specs import resolve_reward_spec, reward_spec_names

@@ -1,7 +1,6 @@
 """The progress bar of a single run."""
 
 import time
-from typing import TYPE_CHECKING
 
 import polars as pl
 from rich.progress import TextColumn
@@ -9,10 +8,7 @@ from rich.progress import TextColumn
 from sealegs.cli.bars import is_stale, new_bars
 from sealegs.cli.terminal import err, notice
 from sealegs.phrases import printable
-from sealegs.training.hooks import Hook
-
-if TYPE_CHECKING:
-    from sealegs.training.trainer import Trainer
+from sealegs.training.hooks import Hook, RunningTrainer
 
 
 class ProgressBar(Hook):
@@ -21,14 +17,14 @@ class ProgressBar(Hook):
     def __init__(self) -> None:
         self._bar = new_bars(TextColumn("{task.fields[news]}", markup=False))
 
-    def on_start(self, trainer: "Trainer") -> None:
+    def on_start(self, trainer: RunningTrainer) -> None:
         name, total = printable(trainer.config.run.name), trainer.config.rollout.total_steps
         self._task = self._bar.add_task(name, total=total, completed=trainer.step, news="")
         self._started = self._shown = time.monotonic()
         self._first_step = trainer.step
         self._bar.start()
 
-    def on_steps(self, trainer: "Trainer", rows: pl.DataFrame) -> None:
+    def on_steps(self, trainer: RunningTrainer, rows: pl.DataFrame) -> None:
         now, total = time.monotonic(), trainer.config.rollout.total_steps
         if not is_stale(self._shown) and trainer.step < total:
             return

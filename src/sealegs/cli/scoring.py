@@ -14,7 +14,7 @@ from sealegs.phrases import printable
 
 if TYPE_CHECKING:
     from sealegs.analysis import Study
-    from sealegs.analysis.tables import Table
+    from sealegs.analysis.reporting.tables import Table
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -81,7 +81,7 @@ def study_of(sources: list[Path], options: dict[str, Any]) -> "Study":
 
 def print_tables(tables: list["Table"], cautions: list[str]) -> None:
     """Print tables as wide as the terminal allows, and the cautions under them."""
-    from sealegs.analysis.markup import terminal
+    from sealegs.analysis.reporting.markup import terminal
 
     out.print(terminal(tables, cautions, out.width))
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from sealegs.config.frozen import thaw
-from sealegs.config.live_objects import CONFIGURATION_MODULE
-from sealegs.config.plain_data import refuse_live_markers
-from sealegs.config.source import Mark, Source, within
-from sealegs.config.yaml_text import json_as_yaml, parse_yaml
+from sealegs.config.parsing.source import Mark, Source, within
+from sealegs.config.parsing.yaml_text import json_as_yaml, parse_yaml
+from sealegs.config.values.frozen import thaw
+from sealegs.config.values.live_objects import CONFIGURATION_MODULE
+from sealegs.config.values.plain_data import refuse_live_markers
 from sealegs.errors import InputError, KeyPath, SettingError, describe, dotted
 
 MAX_DOCUMENT_BYTES = 16 * 2**20

@@ -1,15 +1,15 @@
 """Finding and calling what a document names as `package.module:factory`."""
 
 import inspect
-import pkgutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from sealegs.config.frozen import thaw
-from sealegs.config.source import SettingErrors, within
+from sealegs.config.parsing.source import SettingErrors, within
+from sealegs.config.values.frozen import thaw
 from sealegs.errors import InputError, SettingError, describe, suggest
 from sealegs.redaction import redact_exception
+from sealegs.trust import NotAllowed, import_object
 
 _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 
@@ -17,7 +17,9 @@ _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_O
 def resolve(name: str) -> Any:
     """Import the object that `package.module:factory` names."""
     try:
-        return pkgutil.resolve_name(name)
+        return import_object(name)
+    except NotAllowed:
+        raise
     except (Exception, SystemExit) as error:
         module = name.partition(":")[0]
         is_absent = isinstance(error, ModuleNotFoundError) and module.startswith(error.name or "")

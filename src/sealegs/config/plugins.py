@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from sealegs.config.file_access import start_logging
+from sealegs.config.tracking.file_access import start_logging
 from sealegs.errors import InputError, describe
 
 ENTRY_POINT_GROUP = "sealegs.plugins"

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from sealegs.config.factories import check_arguments, constructing, named_parameters
-from sealegs.config.frozen import thaw
+from sealegs.config.parsing.source import Source
 from sealegs.config.plugins import load_installed_plugins
 from sealegs.config.settings import Settings
-from sealegs.config.source import Source
+from sealegs.config.values.frozen import thaw
 from sealegs.errors import InputError, SettingError, suggest
 
 Target = TypeVar("Target", bound=Callable[..., Any])

@@ -15,10 +15,10 @@ from pydantic import (
     model_validator,
 )
 
-from sealegs.config.credentials import remember_credentials
 from sealegs.config.documents import Document, read_document
-from sealegs.config.frozen import freeze, is_mapping, thaw
-from sealegs.config.source import SettingErrors, Source, problems_in
+from sealegs.config.parsing.source import SettingErrors, Source, problems_in
+from sealegs.config.values.credentials import remember_credentials
+from sealegs.config.values.frozen import freeze, is_mapping, thaw
 from sealegs.errors import KeyPath, SettingError, suggest
 from sealegs.phrases import shortened
 
@@ -112,8 +112,17 @@ class Settings(BaseModel):
         }
 
     def to_dict(self) -> dict[str, Any]:
-        """A plain, mutable copy, with every default filled in."""
-        return {name: _plain(value) for name, value in self}
+        """A plain, mutable copy, with every default filled in.
+
+        A setting that is newer than stored runs has an `exclude_if` for the value that they had
+        in effect. Leaving that out keeps them the same experiments, in the same directories.
+        """
+        fields = type(self).model_fields
+        return {
+            name: _plain(value)
+            for name, value in self
+            if name not in fields or not ((unless := fields[name].exclude_if) and unless(value))
+        }
 
 
 class DocumentModel(Settings):

@@ -10,7 +10,7 @@ from sealegs.entry.sections import Component, Section
 from sealegs.errors import SettingError
 
 if TYPE_CHECKING:
-    from sealegs.algorithms.dqn.standalone import Minibatch, StandaloneReplay
+    from sealegs.entry.standalone_replay import Minibatch, StandaloneReplay
 
 
 class BufferSection(Section):
@@ -86,7 +86,7 @@ class NaiveReplayBuffer(Component):
         return {"buffer_steps": self.fields.replay_buffer_size}
 
     def push(self, data: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> None:
-        """Add a step, or a step of each copy: the same copies in the same order every time.
+        """Add a step, or a step of each environment, in the same order every time.
 
         A step has `obs`, `action`, `reward`, `next_obs`, `done` and, if a time limit ended its
         episode, `truncated`.
@@ -113,7 +113,7 @@ class NaiveReplayBuffer(Component):
     @cached_property
     def _replay(self) -> "StandaloneReplay":
         from sealegs.algorithms.dqn.settings import DQNSettings
-        from sealegs.algorithms.dqn.standalone import StandaloneReplay
+        from sealegs.entry.standalone_replay import StandaloneReplay
 
         return StandaloneReplay(DQNSettings.parse(self.params() | self._use))
 

@@ -1,6 +1,6 @@
 """The built-in types that a `create_config` can name."""
 
-from sealegs.config.component_types import BUFFER_REGISTRY, ENV_REGISTRY, POLICY_REGISTRY
+from sealegs.config.python.component_types import BUFFER_REGISTRY, ENV_REGISTRY, POLICY_REGISTRY
 
 ENV_REGISTRY.add("acrobot", "sealegs.entry.environments:AcrobotEnv")
 ENV_REGISTRY.add("cartpole", "sealegs.entry.environments:CartPoleEnv")

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from sealegs.config.environment import EnvConfig
+from sealegs.config.schemas.environment import EnvConfig
 from sealegs.config.settings import Count, FreeForm, Label
 from sealegs.entry.sections import Component, Section
 
@@ -18,7 +18,7 @@ class Manager(Section):
     inert = None
 
     type: Literal["base", "subprocess"] = "base"
-    """Either way, the copies are stepped in turn by the process that trains."""
+    """Either way, the environments are stepped in turn by the process that trains."""
 
 
 class EnvSection(Section):
@@ -27,15 +27,15 @@ class EnvSection(Section):
     inert: ClassVar[tuple[str, ...]] = ("replay_path", "save_replay_gif", "replay_path_gif")
 
     collector_env_num: Count = 1
-    """Copies that collect."""
+    """Environments that collect."""
     evaluator_env_num: Count = 1
-    """Copies that evaluate."""
+    """Environments that evaluate."""
     n_evaluator_episode: Count = 4
     """Episodes in an evaluation."""
     stop_value: float | None = None
     """The run finishes once an evaluation's mean return reaches this."""
     manager: Manager
-    """How the copies are stepped."""
+    """How the environments are stepped."""
 
 
 class GymnasiumSection(EnvSection):
@@ -78,7 +78,7 @@ class GymnasiumEnv(Component):
         }
 
     def make(self) -> "Env":
-        """One copy, for a loop of your own."""
+        """One environment, for a loop of your own."""
         from sealegs.envs.building import as_gymnasium, build_env
 
         return as_gymnasium(build_env(EnvConfig.parse(self.env())))

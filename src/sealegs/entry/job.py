@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from sealegs.config.defaults import sealed
 from sealegs.config.documents import Document
-from sealegs.config.exp_name import saved_definitions
-from sealegs.config.frozen import FrozenDict
-from sealegs.config.main_config import ConfigLike, as_document, is_native
-from sealegs.config.source import Mark, Source, within
+from sealegs.config.parsing.source import Mark, Source, within
+from sealegs.config.python.defaults import sealed
+from sealegs.config.python.exp_name import saved_definitions
+from sealegs.config.python.main_config import ConfigLike, as_document, is_native
+from sealegs.config.values.frozen import FrozenDict
 from sealegs.entry.trained import PipelinePolicy
 from sealegs.entry.translation import Translation, translate
 from sealegs.errors import InputError, SettingError
 from sealegs.records.layout import RunPaths
-from sealegs.training.compiling import CompiledExperiment, compile_experiment
+from sealegs.training.setup.resolve import CompiledExperiment, compile_experiment
 
 if TYPE_CHECKING:
     from sealegs.training.hooks import Hook
@@ -30,7 +30,10 @@ class Job:
     @classmethod
     def compile(cls, cfg: ConfigLike, assignments: Iterable[str] = (), /, **fields: Any) -> Self:
         """Read a configuration. Those of `fields` that are set replace its top-level ones."""
-        document = as_document(cfg)
+        return cls.of_document(as_document(cfg), assignments, **fields)
+
+    @classmethod
+    def of_document(cls, document: Document, assignments: Iterable[str], /, **fields: Any) -> Self:
         fields = {name: value for name, value in fields.items() if value is not None}
         if is_native(document):
             seed = fields.pop("seed", None)
@@ -76,14 +79,14 @@ class Job:
         with Trainer(self.experiment, paths=paths, hooks=hooks, **options) as trainer:
             if translation is not None:
                 with self.experiment.source.locating(), within("policy"):
-                    translation.policy.check(trainer.stage.task)
+                    translation.policy.check(trainer.setup.task)
                 if translation.policy.fields.cuda and self.experiment.run.device == "cpu":
                     report("Training on the CPU. For a GPU, add run=dict(device='gpu')")
             result = trainer.train()
             if (model := cfg.get("model")) is not None:
                 from sealegs.entry.own_model import load_weights
 
-                load_weights(model, trainer.learner.policy)
+                load_weights(model, trainer.agent.learner.params)
             return PipelinePolicy(trainer, result, cfg)
 
     def _cfg_at(self, paths: RunPaths) -> FrozenDict:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 
-from sealegs.config.component_types import ENV_REGISTRY, component_class
-from sealegs.config.defaults import Configurable, sealed
+from sealegs.config.python.component_types import ENV_REGISTRY, component_class
+from sealegs.config.python.defaults import Configurable, sealed
 from sealegs.entry.environments import EnvSection
 from sealegs.errors import SettingError
 
@@ -74,7 +74,7 @@ class _AsGymnasium(gymnasium.Env[Any, Any]):
 
 
 def make(cfg: Mapping[str, Any], defined_in: str | type) -> gymnasium.Env[Any, Any]:
-    """One copy of the type that an `env` section names, built from that section.
+    """One environment of the type that an `env` section names, built from that section.
 
     `defined_in` is there for the run, which watches the code that its settings name.
     """

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from sealegs.config.exp_name import fresh_directory, namesakes
-from sealegs.config.main_config import ConfigLike
+from sealegs.config.python.exp_name import fresh_directory, namesakes
+from sealegs.config.python.main_config import ConfigLike
 from sealegs.entry.job import Job
 from sealegs.entry.trained import PipelinePolicy
 from sealegs.errors import InputError, SettingError
@@ -91,7 +91,7 @@ def run_job(job: Job, report: Callable[[str], None], **options: Any) -> Pipeline
 
 
 def _is_resumable(job: Job, directory: Path) -> bool:
-    from sealegs.training.store import saved_in_directory
+    from sealegs.training.session.store import saved_in_directory
 
     with suppress(InputError):
         saved = saved_in_directory(job.paths_in(directory))

@@ -8,7 +8,7 @@ from sealegs.entry.sections import Component, Section
 from sealegs.errors import SettingError
 
 if TYPE_CHECKING:
-    from sealegs.algorithms.backend import Task
+    from sealegs.algorithms.task import Task
 
 _TORCH_ADAM_EPSILON = 1e-8
 

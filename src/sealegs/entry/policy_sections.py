@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from sealegs.config.settings import Count, FreeForm, Natural, NonNegative, Positive, Share
 from sealegs.entry.sections import Section
-from sealegs.policies.layers import Activation
+from sealegs.policies.activations import Activation
 
 
 def activation_name(value: Any) -> Any:
@@ -70,7 +70,7 @@ class Collector(Section):
 
 class Collect(Section):
     n_sample: Count | None = None
-    """Steps in a round, over all copies. It is rounded up to a multiple of their number."""
+    """Steps in a round, over all environments, rounded up to a multiple of their number."""
     unroll_len: Literal[1] = 1
     """Steps in a training sample. No network is recurrent."""
     collector: Collector
@@ -146,7 +146,7 @@ class DQNLearn(Learn):
 
 class DQNCollect(Collect):
     n_sample: Count = 8
-    """Steps in a round, over all copies. It is rounded up to a multiple of their number."""
+    """Steps in a round, over all environments, rounded up to a multiple of their number."""
 
 
 class Epsilon(Section):

@@ -5,12 +5,12 @@ from typing import Any, ClassVar, NamedTuple
 
 from pydantic import ConfigDict
 
-from sealegs.config.defaults import Configurable, get_instance_cfg
+from sealegs.config.python.defaults import Configurable, get_instance_cfg
 from sealegs.config.settings import Settings
 from sealegs.errors import KeyPath
 
 
-class Stray(NamedTuple):
+class UnknownKey(NamedTuple):
     """A key that is none of its section's fields."""
 
     path: KeyPath
@@ -43,11 +43,11 @@ class Section(Settings):
         for name, section in cls.subsections().items():
             yield from ((name, *place) for place in section.places())
 
-    def strays(self, path: KeyPath = ()) -> Iterator[Stray]:
+    def unknown_keys(self, path: KeyPath = ()) -> Iterator[UnknownKey]:
         for key, value in (self.model_extra or {}).items():
-            yield Stray((*path, key), value, type(self))
+            yield UnknownKey((*path, key), value, type(self))
         for name in self.subsections():
-            yield from getattr(self, name).strays((*path, name))
+            yield from getattr(self, name).unknown_keys((*path, name))
 
 
 class Component(Configurable):

@@ -3,17 +3,14 @@
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
-from sealegs.training.hooks import Hook
-
-if TYPE_CHECKING:
-    from sealegs.training.trainer import Trainer
+from sealegs.training.hooks import Hook, RunningTrainer
 
 _KEPT = ("policy", "optimizer", "loss", "progress", "experiment")
-"""Enough to export it or start from it. The buffer and the world would make each save slow."""
+"""Enough to export it or start from it. The buffer and the env would slow each save."""
 
 
 class BestAndStop(Hook):
@@ -23,14 +20,14 @@ class BestAndStop(Hook):
         self._path, self._stop_value, self._report = path, stop_value, report
         self._best, self._has_updated, self._has_reached = -math.inf, False, False
 
-    def on_start(self, trainer: "Trainer") -> None:
+    def on_start(self, trainer: RunningTrainer) -> None:
         if self._has_reached:  # killed between its last checkpoint and its summary
             trainer.stop(finished=True)
 
-    def on_updates(self, trainer: "Trainer", rows: pl.DataFrame) -> None:
+    def on_updates(self, trainer: RunningTrainer, rows: pl.DataFrame) -> None:
         self._has_updated = True
 
-    def on_evaluations(self, trainer: "Trainer", rows: pl.DataFrame) -> None:
+    def on_evaluations(self, trainer: RunningTrainer, rows: pl.DataFrame) -> None:
         score = float(rows["score"].to_numpy().mean())
         if score > self._best:
             self._best = score

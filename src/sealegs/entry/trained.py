@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from sealegs.config.frozen import FrozenDict
+from sealegs.config.values.frozen import FrozenDict
 from sealegs.export.acting import TrainedPolicy
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ class PipelinePolicy(TrainedPolicy):
     """The greedy policy as training left it, with the run that it came from."""
 
     def __init__(self, trainer: "Trainer", result: "RunResult", cfg: FrozenDict) -> None:
-        super().__init__(trainer.backend.policy, trainer.learner.policy)
+        super().__init__(trainer.algorithm.policy, trainer.agent.learner.params)
         self.cfg = cfg
         """The compiled configuration. Its `exp_name` is the directory that was written."""
         self.result = result

@@ -8,25 +8,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sealegs.config.boundary import Merged, merge_defaults
-from sealegs.config.component_types import SLOTS
-from sealegs.config.defaults import merge, sealed
 from sealegs.config.documents import Document
-from sealegs.config.exp_name import plain_name
-from sealegs.config.flat_fields import other_spellings
-from sealegs.config.frozen import FrozenDict
-from sealegs.config.live_objects import CONFIGURATION_MODULE
+from sealegs.config.parsing.source import within
+from sealegs.config.python.compile import Merged, merge_defaults
+from sealegs.config.python.component_types import SLOTS
+from sealegs.config.python.defaults import merge, sealed
+from sealegs.config.python.exp_name import plain_name
+from sealegs.config.python.flat_fields import other_spellings
 from sealegs.config.settings import Count, Natural, PathText
-from sealegs.config.source import within
-from sealegs.config.variables import expand_all, expand_publicly, holds_credential
+from sealegs.config.values.frozen import FrozenDict
+from sealegs.config.values.live_objects import CONFIGURATION_MODULE
+from sealegs.config.values.variables import expand_all, expand_publicly, holds_credential
 from sealegs.entry.buffers import NaiveReplayBuffer
 from sealegs.entry.environments import EnvSection, GymnasiumEnv
 from sealegs.entry.policies import Policy
 from sealegs.entry.policy_sections import activation_name
 from sealegs.entry.sections import Component, Section
-from sealegs.entry.strays import unread_keys
+from sealegs.entry.unknown_keys import unread_keys
 from sealegs.errors import KeyPath, SealegsWarning, SettingError, dotted
-from sealegs.training.compiling import CompiledExperiment, compile_experiment
+from sealegs.training.setup.resolve import CompiledExperiment, compile_experiment
 
 NATIVE_SECTIONS = ("regime", "reward", "evaluation", "checkpoint", "trace", "run")
 """Sections of an experiment document that a `main_config` may carry as they are."""
@@ -97,7 +97,7 @@ class _Reader:
     def __init__(self, document: Document) -> None:
         # First, so that a reward model is refused as such, and not as an unknown type.
         self.main = MainSection.parse(document.data)
-        self.unread = unread_keys(self.main.strays())
+        self.unread = unread_keys(self.main.unknown_keys())
         self._merged = _with_defaults(document)
         self.document = self._merged.document
         with within("policy"):
@@ -107,15 +107,15 @@ class _Reader:
             self.env_fields = EnvSection.parse(self.document.data["env"])
 
     def experiment(self) -> Document:
-        fields, copies = self.policy.fields, self.env_fields.collector_env_num
+        fields, num_envs = self.policy.fields, self.env_fields.collector_env_num
         if fields.collect.n_sample is None:
             raise SettingError(("policy", "collect", "n_sample"), "is required, and has no default")
-        window = math.ceil(fields.collect.n_sample / copies) * copies
+        window = math.ceil(fields.collect.n_sample / num_envs) * num_envs
         rollout = {"window_steps": window, "total_steps": window * self._rounds(window)}
         data = {
             "env": self._env(),
             "algorithm": self._algorithm(),
-            "rollout": rollout | {"num_envs": copies, "auto_reset": True},
+            "rollout": rollout | {"num_envs": num_envs, "auto_reset": True},
             "evaluation": self._evaluation(window),
             "run": {
                 "name": plain_name(Path(self.main.exp_name)),
@@ -207,7 +207,11 @@ class _Reader:
         spellings = other_spellings(defaults) if slot == "policy" else {}
         with within(*path):
             unread = unread_keys(
-                (stray for stray in component.fields.strays() if stray.path not in spellings),
+                (
+                    unknown
+                    for unknown in component.fields.unknown_keys()
+                    if unknown.path not in spellings
+                ),
                 places=[(*path, *x) for x in (*component.section.places(), *spellings.values())],
                 declared=defaults,
                 is_built_in=type(component).__module__.startswith("sealegs."),

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from sealegs.config.frozen import is_mapping, thaw
+from sealegs.config.values.frozen import is_mapping, thaw
 
 
 def private_copy(value: Any) -> Any:

@@ -6,15 +6,15 @@ from typing import Any
 
 import gymnasium
 
-from sealegs.config.environment import EnvConfig, FactoryConfig
 from sealegs.config.factories import call_factory, check_arguments, constructing, resolve
-from sealegs.config.source import within
+from sealegs.config.parsing.source import within
+from sealegs.config.schemas.environment import EnvConfig, FactoryConfig
 from sealegs.envs.arguments import private_copy
 from sealegs.envs.compiled import CompiledEnv
-from sealegs.envs.face import GymnasiumFace
+from sealegs.envs.gymnasium_adapter import GymnasiumAdapter
 from sealegs.envs.layers import Env, is_plainly_wrapped
 from sealegs.envs.variants.compiled import CompiledVariants
-from sealegs.envs.variants.host import GymnasiumVariants
+from sealegs.envs.variants.gymnasium_envs import GymnasiumVariants
 from sealegs.errors import SettingError, suggest
 from sealegs.extras import require
 
@@ -23,7 +23,7 @@ _MAKE_OPTIONS = ("max_episode_steps", "disable_env_checker")
 
 
 def build_env(config: EnvConfig, driven: Collection[str] = ()) -> Env | CompiledEnv:
-    """One copy of the environment: compiled wherever it can be. It is not reset.
+    """One environment: compiled wherever it can be. It is not reset.
 
     `driven` lists the axes that regimes will set, which variants need to know.
     """
@@ -32,14 +32,14 @@ def build_env(config: EnvConfig, driven: Collection[str] = ()) -> Env | Compiled
     env = _build_bare(config)
     if config.wrappers:
         return _wrap(as_gymnasium(env), config.wrappers)
-    if isinstance(env, CompiledEnv) or not isinstance(env.unwrapped, GymnasiumFace):
+    if isinstance(env, CompiledEnv) or not isinstance(env.unwrapped, GymnasiumAdapter):
         return env
     has_time_limit = env.spec is not None and env.spec.max_episode_steps is not None
     return env.unwrapped.compiled if is_plainly_wrapped(env) and not has_time_limit else env
 
 
 def as_gymnasium(env: Env | CompiledEnv) -> Env:
-    return GymnasiumFace(env) if isinstance(env, CompiledEnv) else env
+    return GymnasiumAdapter(env) if isinstance(env, CompiledEnv) else env
 
 
 def _build_variants(config: EnvConfig, driven: Collection[str]) -> Env | CompiledEnv:
@@ -99,7 +99,7 @@ def _make(name: str, config: EnvConfig) -> Env:
             own = {key: x for key, x in config.kwargs.items() if key not in _MAKE_OPTIONS}
             with within("kwargs"):
                 check_arguments(creator, registry[name].kwargs | own)
-        # The engine checks shapes and values itself, and never steps before a reset.
+        # The driver checks shapes and values itself, and never steps before a reset.
         spec = dataclasses.replace(registry[name], disable_env_checker=True, order_enforce=False)
         return gymnasium.make(spec, **private_copy(config.kwargs))
 

@@ -2,5 +2,5 @@
 
 import gymnasium
 
-gymnasium.register("sealegs/Outbound-v0", "sealegs.envs.operations.faces:outbound")
-gymnasium.register("sealegs/Inbound-v0", "sealegs.envs.operations.faces:inbound")
+gymnasium.register("sealegs/Outbound-v0", "sealegs.envs.operations.factories:outbound")
+gymnasium.register("sealegs/Inbound-v0", "sealegs.envs.operations.factories:inbound")

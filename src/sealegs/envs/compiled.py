@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import gymnasium
 
-from sealegs.arrays import Array, Tree
-from sealegs.config.schedule import ScheduleConfig
-from sealegs.envs.axes import Axis
+from sealegs.arrays import Array, Scalar, Tree
+from sealegs.config.schemas.schedule import ScheduleConfig
+from sealegs.envs.axes.kinds import Axis
 
 Params = Mapping[str, Array]
 """The value of each of the environment's axes at this step."""
@@ -28,15 +28,15 @@ class Outcome(NamedTuple):
 
     state: Tree
     observation: Tree
-    reward: Array
-    terminated: Array = False
-    truncated: Array = False
+    reward: Scalar
+    terminated: Scalar = False
+    truncated: Scalar = False
     info: Mapping[str, Array] = MappingProxyType({})
     """Scalars for reward components and `trace.info_keys`. Unread ones cost nothing."""
 
 
 class CompiledEnv(ABC):
-    """One copy of a world, as pure JAX functions. The engine batches them over copies.
+    """One environment, as pure JAX functions. Training batches them with `jax.vmap`.
 
     `state` is any tree of arrays whose shapes and types never change.
     """
@@ -48,16 +48,16 @@ class CompiledEnv(ABC):
     """What a regime may set. Each arrives in `params` under its name."""
 
     refused_axes: Mapping[str, str] = MappingProxyType({})
-    """Names that look like axes of this world and would do nothing, each with the reason."""
+    """Names that look like axes of this environment and would do nothing, each with the reason."""
 
     episodic: bool = True
-    """False for a world that never terminates or truncates."""
+    """False for an environment that never terminates or truncates."""
 
     schedule: ScheduleConfig | None = None
     """A schedule of the environment's own, which it follows and reports as `info["regime"]`."""
 
     regime_labels: tuple[str, ...] = ()
-    """For a world that labels itself: the label for each integer that `info["regime"]` may hold."""
+    """If it labels itself: the label for each integer that `info["regime"]` may hold."""
 
     @abstractmethod
     def reset(self, key: Array, params: Params) -> Start:
@@ -66,7 +66,7 @@ class CompiledEnv(ABC):
     def draw(self, key: Array) -> Tree:
         """The random numbers for one step, which `step` receives as `noise`.
 
-        The engine draws a whole window's in one batch, several times faster than drawing inside
+        Training draws a whole window's in one batch, several times faster than drawing inside
         `step`. They depend on the seed and the step's number alone, and so never on the policy.
         """
         return key

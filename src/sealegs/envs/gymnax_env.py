@@ -11,10 +11,10 @@ from gymnax.environments.spaces import gymnax_space_to_gym_space
 
 from sealegs.arrays import Array, Tree
 from sealegs.config.factories import check_arguments
-from sealegs.config.source import within
-from sealegs.envs.axes import Axis, Flag, Number, Vector
+from sealegs.config.parsing.source import within
+from sealegs.envs.axes.kinds import Axis, Flag, Number, Vector
+from sealegs.envs.axes.known import BEYOND_ACTION_SPACE, CARTPOLE_DERIVED, POSITIVE_QUANTITIES
 from sealegs.envs.compiled import CompiledEnv, Outcome, Params, Start
-from sealegs.envs.stock import BEYOND_ACTION_SPACE, CARTPOLE_DERIVED, POSITIVE_QUANTITIES
 from sealegs.errors import SettingError, suggest
 
 _DERIVED: dict[str, Mapping[str, Callable[[Any], Any]]] = {"CartPole-v1": CARTPOLE_DERIVED}

@@ -24,7 +24,7 @@ def mask_source(env: Env) -> MaskSource | None:
         if _shows_mask(inner):
             if not isinstance(wrapper.env, _MaskRecorder):
                 wrapper.env = _MaskRecorder(inner)
-            return wrapper.env.latest  # type: ignore[no-any-return]
+            return wrapper.env.latest
     return _from_observation if has_mask_key(env.observation_space) else None
 
 

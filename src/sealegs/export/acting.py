@@ -1,29 +1,33 @@
 """A trained policy that takes one raw observation at a time."""
 
 import math
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from sealegs.arrays import Array, Tree
-from sealegs.envs.masks import flat_mask, mask_in
-from sealegs.errors import InputError, suggest
+from sealegs.envs.vector.output import EnvOutput
+from sealegs.errors import InputError
+from sealegs.policies.inputs import checked_mask, regime_number
 from sealegs.policies.observation_check import Bounds, ObservationCheck, OutOfBounds
-from sealegs.policies.policy import Feedback, Policy
+from sealegs.policies.policy import Policy
+from sealegs.rollouts.step import Step
+from sealegs.rollouts.transform import Conditions, EnvTransform
 
 
 class TrainedPolicy:
-    """Acts in one environment, with the very code that acted in training. It learns nothing.
+    """Acts in one environment, with the very step that acted in training. It learns nothing.
 
     Args:
-        policy: A backend's policy.
+        policy: An algorithm's policy.
         params: Its parameters, which are copied.
         greedy: Take the likeliest action. If false, sample one as training does.
         seed: Seeds the sampling.
         bounds: Those of the observation space, if they are known.
         out_of_bounds: Whether a value outside them is an error, is clipped, or passes unchanged.
+        masked: Whether it was trained with masks, and so must be given them.
+        moments: Those of a `NormalizeObservation` wrapper that it is to stand in for.
     """
 
     def __init__(
@@ -35,21 +39,28 @@ class TrainedPolicy:
         seed: int | None = None,
         bounds: Bounds | None = None,
         out_of_bounds: OutOfBounds = "raise",
+        masked: bool = False,
+        moments: tuple[Array, Array] | None = None,
     ) -> None:
-        self.policy, self.params = policy, _copied(params)
-        self._layout, self._actions = policy.observations, policy.actions
-        self._prepared = policy.prepare(np, self.params)
-        self._act, self._observe = self._on_host(policy.act), self._on_host(policy.observe)
+        self.policy, self.params, self._is_masked = policy, _copied(params), masked
+        on_host = policy
+        if not policy.runs_on_numpy:
+            from sealegs.policies.jitted import JittedPolicy
+
+            on_host = JittedPolicy(policy)
+        self._step = Step(on_host, EnvTransform(policy, moments=moments))
+        self._prepared = on_host.prepare(np, self.params)
         self._rng = np.random.default_rng(seed)
         self._samples = not greedy or policy.always_samples
         self._no_noise = np.zeros_like(policy.draw_noise(np.random.default_rng(0), (1,)))
-        self._check = ObservationCheck(self._layout, bounds, out_of_bounds)
+        self._check = ObservationCheck(policy.observations, bounds, out_of_bounds)
+        self._needs_conditions = bool(policy.carry_size or self._step.transform.acts_each_step)
         self.reset()
 
     def reset(self) -> None:
         """Forget every step so far. Only a policy with a context model remembers any."""
         self._carry = self.policy.initial_carry(1)
-        self._last: tuple[Array, Array, str | None] | None = None
+        self._last: tuple[Array, Array, Conditions] | None = None
 
     def act(
         self,
@@ -68,68 +79,40 @@ class TrainedPolicy:
             mask: Which actions are allowed. One inside a Dict observation is found there.
             regime: The present regime, for a policy that was told it in training.
         """
-        observation, seen = self._encode(observation, regime)
-        allowed = self._allowed(mask_in(observation) if mask is None else mask)
+        policy, now = self.policy, None
+        clipped, vector = self._check.encode(observation)
+        allowed = checked_mask(policy.actions, observation, mask, required=self._is_masked)
+        if self._needs_conditions:
+            regimes = policy.observations.regimes
+            now = Conditions.of_regime(np.array([regime_number(regime, regimes) if regimes else 0]))
         if self._last is not None:
-            self._remember(observation, reward, ended=False)
-        noise = self.policy.draw_noise(self._rng, (1,)) if self._samples else self._no_noise
-        act = partial(self._act, raw=[observation]) if self.policy.host_only else self._act
-        action, self._carry = act(self._prepared, self._carry, seen, allowed, noise)
-        if self._carry is not None:
-            self._last = seen, action, regime
-        return self._command(action)
+            self._observe(vector, reward, ended=False)
+        noise = policy.draw_noise(self._rng, (1,)) if self._samples else self._no_noise
+        raw = [clipped] if policy.host_only else None
+        seen, _, action, command, self._carry = self._step.act(
+            np, self._prepared, self._carry, vector[None], allowed, noise, now, None, raw
+        )
+        if self._carry is not None and now is not None:
+            self._last = seen, action, now
+        return policy.actions.for_env(command[0])
 
     def end_episode(self, observation: Any, *, reward: float) -> None:
         """Show a context model an episode's last step. As in training, it keeps what it knows."""
         if self._last is not None:
-            self._remember(observation, reward, ended=True)
+            self._observe(self._check.encode(observation)[1], reward, ended=True)
 
-    def _command(self, action: Array) -> Any:
-        return self._actions.for_env(self._actions.command(np, action)[0])
-
-    def _remember(self, observation: Any, reward: float | None, *, ended: bool) -> None:
+    def _observe(self, vector: Array, reward: float | None, *, ended: bool) -> None:
         assert self._last is not None
+        assert self._carry is not None
         if reward is None or not math.isfinite(reward):
             raise InputError(
                 f"this policy infers the regime from rewards, and reward is {reward}. Pass what "
                 "the last action earned, or between episodes call end_episode() or reset()"
             )
-        before, action, regime = self._last
-        _, after = self._encode(observation, regime)
-        step = Feedback(before, action, np.array([reward], np.float32), after, np.array([ended]))
-        self._carry, self._last = self._observe(self._prepared, self._carry, step), None
-
-    def _encode(self, observation: Any, regime: str | None) -> tuple[Any, Array]:
-        """The observation after any clipping, and the policy's input `[1, size]`."""
-        layout = self._layout
-        observation, vector = self._check.encode(observation)
-        if not layout.regimes:
-            return observation, vector[None]
-        if regime not in layout.regimes:
-            raise InputError(
-                f"this policy was told the regime in training, and regime is {regime!r}. "
-                f"{suggest(regime, layout.regimes)}"
-            )
-        one_hot = np.array(layout.regimes) == regime
-        return observation, np.concatenate([vector, one_hot], dtype=np.float32)[None]
-
-    def _allowed(self, mask: Any) -> Array | None:
-        if mask is None or not self._actions.discrete:
-            return None
-        try:
-            allowed = flat_mask(mask, self._actions.outputs)
-        except ValueError as error:
-            raise InputError(str(error)) from None
-        if not all(allowed[choice].any() for choice in self._actions.groups):
-            raise InputError("the action mask allows no action")
-        return allowed[None]
-
-    def _on_host(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        if self.policy.runs_on_numpy:
-            return partial(function, np)
-        from sealegs.export.jitting import jitted
-
-        return jitted(function, self._prepared)
+        seen, action, now = self._last
+        output = EnvOutput.of(vector[None], np.array([reward], np.float32), np.array([ended]))
+        self._carry = self._step.observe(np, self._prepared, self._carry, seen, action, output, now)
+        self._last = None
 
 
 def _copied(tree: Tree) -> Tree:

@@ -13,9 +13,11 @@ from sealegs.errors import InputError, describe, suggest
 from sealegs.export.acting import TrainedPolicy
 from sealegs.export.files import read_manifest, read_params
 from sealegs.export.variants import Variant
+from sealegs.policies.kinds import rebuild_policy
 from sealegs.policies.observation_check import OutOfBounds
 from sealegs.policies.policy import Policy
 from sealegs.policies.recipes import Recipe
+from sealegs.rollouts.transform import normalizes_observations, wrapper_moments
 
 
 class Bundle(TrainedPolicy):
@@ -41,11 +43,24 @@ class Bundle(TrainedPolicy):
             for name, own in manifest.get("variants", {}).items()
         }
         self._has_one_space = all(variant.is_whole for variant in self._variants.values())
-        # With different spaces, the mask in training may have been the padding's alone.
-        self._expects_mask = bool(manifest.get("masked")) and self._has_one_space
-        # Otherwise each variant checks its own bounds, before the padding.
+        # Otherwise each variant checks its own bounds, and the masks may be the padding's alone.
         bounds = manifest.get("observation_bounds") if self._has_one_space else None
-        super().__init__(policy, params, bounds=bounds, out_of_bounds=out_of_bounds, **options)
+        masked = bool(manifest.get("masked")) and self._has_one_space
+        self._statistics = manifest.get("wrapper_statistics", {})
+        moments = wrapper_moments(self._statistics)
+        self._needs_wrappers = moments is None and normalizes_observations(self._statistics)
+        options |= {"bounds": bounds, "out_of_bounds": out_of_bounds, "masked": masked}
+        super().__init__(policy, params, moments=moments, **options)
+
+    def restore_wrappers(self, env: Any) -> None:
+        """Give `env`'s normalising wrappers the statistics from training, and freeze them.
+
+        From then on the policy takes observations as `env` gives them.
+        """
+        from sealegs.envs.running_statistics import write_statistics
+
+        write_statistics(env, self._statistics, frozen=True)
+        self._needs_wrappers, self._step.transform.moments = False, None
 
     def act(
         self,
@@ -55,10 +70,10 @@ class Bundle(TrainedPolicy):
         mask: Any = None,
         regime: str | None = None,
     ) -> Any:
-        if self._expects_mask and mask is None and mask_in(observation) is None:
+        if self._needs_wrappers:
             raise InputError(
-                "this policy was trained with an action mask, and without one it may choose a "
-                "forbidden action. Pass mask= to act: all true if every action is allowed"
+                "this policy was trained behind NormalizeObservation and further wrappers. Build "
+                "the environment with the same wrappers, and call restore_wrappers(env) first"
             )
         if self._has_one_space:
             return super().act(observation, reward=reward, mask=mask, regime=regime)
@@ -104,7 +119,7 @@ def load_bundle(
     manifest = read_manifest(path)
     try:
         params = read_params(path, manifest["weights_sha256"])
-        policy = Recipe(manifest, [allow] if isinstance(allow, str) else allow).policy()
+        policy = rebuild_policy(Recipe(manifest, allow))
         bundle = Bundle(
             manifest, policy, params, greedy=greedy, seed=seed, out_of_bounds=out_of_bounds
         )

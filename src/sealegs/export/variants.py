@@ -44,7 +44,7 @@ class Variant:
     def mask(self, own_mask: Any) -> Array | None:
         own, common = self._actions, self._common
         if self._does_all or not (isinstance(own, Discrete) and isinstance(common, Discrete)):
-            return own_mask
+            return own_mask  # type: ignore[no-any-return]
         mask, first = np.zeros(common.outputs, bool), own.start - common.start
         mask[first : first + own.outputs] = own_mask is None or flat_mask(own_mask, own.outputs)
         return mask

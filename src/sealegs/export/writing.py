@@ -15,15 +15,14 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from sealegs.checkpoint import Checkpoint, CheckpointRotation
-from sealegs.config.credentials import hide_in_kwargs
-from sealegs.config.plain_data import refuse_live_markers
+from sealegs.config.values.credentials import hide_in_kwargs
+from sealegs.config.values.plain_data import refuse_live_markers
 from sealegs.errors import InputError, SettingError, dotted
 from sealegs.export import files
 from sealegs.export.loading import load_bundle
 from sealegs.extras import require
-from sealegs.records.layout import SWEEP_NAME, RunPaths
-from sealegs.training.state import read_part
+from sealegs.policies.policy import Policy
+from sealegs.records.checkpoints import find_checkpoint, read_part, saved_agent
 
 _log = logging.getLogger(__name__)
 _ONNX_PRODUCER = b"\x12\x07sealegs"
@@ -49,11 +48,27 @@ def export_bundle(
     """
     output = Path(output).expanduser()
     _check_place(output, overwrite=overwrite)
+    checkpoint = find_checkpoint(Path(run).expanduser())
+    part, history = read_part(checkpoint, "policy"), _history(checkpoint)
+    return write_bundle(part, history, output, onnx=onnx, allow=allow, overwrite=overwrite)
+
+
+def write_bundle(
+    part: Mapping[str, Any],
+    history: Mapping[str, Any],
+    output: Path,
+    *,
+    onnx: bool,
+    overwrite: bool,
+    allow: Collection[str] = (),
+    policy: Policy | None = None,
+) -> Path:
+    """Write a checkpoint's `policy` component. For ONNX, `policy` saves rebuilding it."""
+    output, part = output.expanduser(), dict(part)
+    _check_place(output, overwrite=overwrite)
     if onnx:
         for module in ("onnx", "onnxruntime"):
             require(module, extra="onnx")
-    checkpoint = _find_checkpoint(Path(run).expanduser())
-    part = dict(read_part(checkpoint, "policy"))
     arrays = {name: np.array(x, order="C") for name, x in part.pop("arrays").items()}
     weights = safetensors.numpy.save(arrays)
     manifest = {
@@ -61,7 +76,7 @@ def export_bundle(
         "format_version": files.FORMAT_VERSION,
         "weights_sha256": hashlib.sha256(weights).hexdigest(),
         "onnx_sha256": None,
-        **_history(checkpoint),
+        **history,
         **_without_live_objects(part),
     }
     manifest = hide_in_kwargs(manifest)  # a run may have stored them before they were hidden
@@ -73,7 +88,7 @@ def export_bundle(
             (draft / files.WEIGHTS).write_bytes(weights)
             (draft / files.MANIFEST).write_text(_as_json(manifest), encoding="utf-8")
             if onnx:
-                manifest["onnx_sha256"] = _add_onnx(draft, allow)
+                manifest["onnx_sha256"] = _add_onnx(draft, manifest, policy, allow)
                 (draft / files.MANIFEST).write_text(_as_json(manifest), encoding="utf-8")
             _check_place(output, overwrite=overwrite)  # again: the ONNX model takes seconds
             _publish(draft, output)
@@ -82,23 +97,10 @@ def export_bundle(
     return output
 
 
-def _find_checkpoint(path: Path) -> Path:
-    if Checkpoint.is_checkpoint(path) and not (path / files.WEIGHTS).exists():
-        return path
-    if not path.exists():
-        raise InputError(f"{path}: no such run")
-    paths = RunPaths.at(path)
-    if paths.checkpoints.is_dir():
-        for newest in CheckpointRotation(paths.checkpoints, keep_last=1).checkpoints()[-1:]:
-            return newest
-    if inside := sorted(path.glob("*/checkpoints")):
-        kind = "a sweep" if (path / SWEEP_NAME).exists() else "no run itself"
-        raise InputError(f"{path} is {kind}. Name one run in it, such as {inside[0].parent}")
-    raise InputError(f"{path} holds no checkpoint. Name a run's directory, or a checkpoint")
-
-
 def _history(checkpoint: Path) -> dict[str, Any]:
     """How the policy was scored, and where it came from."""
+    if agent := saved_agent(checkpoint):
+        return {"origin": agent["origin"], "reward": None}
     experiment, step = (
         read_part(checkpoint, "experiment"),
         read_part(checkpoint, "progress")["step"],
@@ -138,16 +140,19 @@ def _as_json(manifest: Mapping[str, Any]) -> str:
     return re.sub(r'("(?:[^"\\]|\\.)*")|Infinity', lambda found: found[1] or "1e999", text)
 
 
-def _add_onnx(draft: Path, allow: Collection[str]) -> str:
+def _add_onnx(
+    draft: Path, manifest: Mapping[str, Any], policy: Policy | None, allow: Collection[str]
+) -> str:
     """Write `policy.onnx`, and return its digest."""
     from sealegs.export.onnx.model import onnx_model
 
     try:
-        bundle = load_bundle(draft, allow=allow)
+        policy = policy or load_bundle(draft, allow=allow).policy
     except InputError as error:
         problem = str(error).removeprefix(f"{draft}: ")
         raise InputError(f"ONNX needs the policy to be rebuilt, and {problem}") from error.__cause__
-    model = onnx_model(bundle.policy, bundle.params)
+    params = files.read_params(draft, manifest["weights_sha256"])
+    model = onnx_model(policy, params, manifest.get("wrapper_statistics", {}))
     (draft / files.ONNX).write_bytes(model)
     return hashlib.sha256(model).hexdigest()
 

@@ -216,7 +216,8 @@ class Continuous(Actions):
     def log_prob(self, xp: Namespace, distribution: Array, action: Array) -> Array:
         mean, log_std = xp.split(distribution, 2, -1)
         standard = (action - mean) * xp.exp(-log_std)
-        return (-0.5 * standard**2 - log_std - 0.5 * math.log(2 * math.pi)).sum(-1)
+        log_densities: Array = -0.5 * standard**2 - log_std - 0.5 * math.log(2 * math.pi)
+        return log_densities.sum(-1)
 
     def entropy(self, xp: Namespace, distribution: Array) -> Array:
         return (distribution[..., self.outputs :] + 0.5 * math.log(2 * math.pi * math.e)).sum(-1)
@@ -225,7 +226,8 @@ class Continuous(Actions):
         mean, log_std = xp.split(distribution, 2, -1)
         other_mean, other_log_std = xp.split(other, 2, -1)
         spread = (xp.exp(2 * log_std) + (mean - other_mean) ** 2) * xp.exp(-2 * other_log_std)
-        return (other_log_std - log_std + 0.5 * (spread - 1)).sum(-1)
+        divergences: Array = other_log_std - log_std + 0.5 * (spread - 1)
+        return divergences.sum(-1)
 
     def to_dict(self) -> dict[str, Any]:
         low, high = (bound.tolist() for bound in self.bounds)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from sealegs.arrays import Array, Namespace, Tree
-from sealegs.forecasts import ERROR_CLIP, Frame, Transitions
+from sealegs.dynamics_model import ERROR_CLIP, Frame, Transitions
 from sealegs.policies.network_policy import NetworkPolicy
 from sealegs.policies.policy import Feedback, Policy
 from sealegs.policies.recipes import Recipe
@@ -56,8 +56,8 @@ class ContextPolicy(Policy):
 
     The carry begins with the context, one-hot. The rest is running means, for each context, of its
     model's loss over a few steps, its loss over a few hundred, and each of its errors. A large
-    loss settles a noiseless world at once. In a noisy one the loss depends on the states that the
-    policy visits, and it is errors which fail to average out that tell the contexts apart.
+    loss settles a noiseless environment at once. In a noisy one the loss depends on the states
+    that the policy visits, and errors that fail to average out tell the contexts apart.
 
     Its parameters are `experts` and `models`, whose arrays begin `[contexts]`; `frame`; `newborn`,
     which is positive for a context that has just been founded; and `normalizer`.
@@ -87,8 +87,9 @@ class ContextPolicy(Policy):
     def from_recipe(cls, recipe: Recipe) -> Self:
         return cls(NetworkPolicy.from_recipe(recipe), recipe["contexts"])
 
-    def context(self, carry: Array) -> Array:
+    def context(self, carry: Array | None) -> Array:
         """The number of each row's context."""
+        assert carry is not None
         return carry[:, : self.contexts].argmax(1)
 
     def prepare(self, xp: Namespace, params: Tree) -> Prepared:
@@ -112,12 +113,12 @@ class ContextPolicy(Policy):
         self,
         xp: Namespace,
         params: Prepared,
-        carry: Array,
+        carry: Array | None,
         observation: Array,
         mask: Array | None,
         noise: Array,
-    ) -> tuple[Array, Array]:
-        def action_in(context: Array) -> Array:
+    ) -> tuple[Array, Array | None]:
+        def action_in(context: Any) -> Array:
             expert = self._expert(xp, params, context)
             return self.expert.act(xp, expert, None, observation, mask, noise)[0]
 
@@ -151,7 +152,7 @@ class ContextPolicy(Policy):
         best = xp.where(quick > limit, _RULED_OUT, misfit).argmin(1, keepdims=True)
         return xp.concatenate([best == self._numbers, means], 1, dtype=means.dtype)
 
-    def _expert(self, xp: Namespace, prepared: Prepared, context: Array) -> Tree:
+    def _expert(self, xp: Namespace, prepared: Prepared, context: Any) -> Tree:
         if xp is np and context in prepared.experts:
             return prepared.experts[context]
         weights = _each_array(itemgetter(context), prepared.params["experts"])
@@ -166,7 +167,7 @@ def _each_in_its_context(action_in: Callable[[Array], Array], contexts: Array) -
     import jax
     import jax.numpy as jnp
 
-    def serve_one(loop: tuple[Array, Array]) -> tuple[Array, Array]:
+    def serve_one(loop: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
         action, waiting = loop
         context = contexts[waiting.argmax()]
         served = contexts == context

@@ -7,10 +7,10 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
-from sealegs.config.environment import FactoryConfig
 from sealegs.config.factories import check_arguments, constructing, named_parameters, resolve
-from sealegs.config.frozen import thaw
-from sealegs.config.source import within
+from sealegs.config.parsing.source import within
+from sealegs.config.schemas.environment import FactoryConfig
+from sealegs.config.values.frozen import thaw
 from sealegs.errors import SettingError
 from sealegs.policies.bridges.bridge import bridge_for
 from sealegs.policies.bridges.network import UserNetwork

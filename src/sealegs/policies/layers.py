@@ -10,16 +10,6 @@ from sealegs.arrays import Array, Namespace
 Layer = dict[str, Array]
 """`weight` `[inputs, outputs]` and `bias`; with LayerNorm, also `scale` and `shift`."""
 
-Activation = Literal["tanh", "relu"]
-
-_ZERO = np.zeros((), np.float32)
-
-
-def relu(xp: Namespace, x: Array) -> Array:
-    # JAX gives `maximum` half a gradient at exactly 0, where a blank image puts most units.
-    return np.maximum(x, _ZERO) if xp is np else x * (x > 0)
-
-
 Initializer = Literal["orthogonal", "uniform"]
 HIDDEN_GAIN = math.sqrt(2)
 
@@ -76,6 +66,7 @@ class Convolution(NamedTuple):
         """`[rows, height, width, channels]` in and out."""
         height, width, _ = self.output_shape(images.shape[1:])
         size, step = self.kernel, self.stride
+        patches: Array
         if xp is np:  # a view of the patches costs one call, where slicing costs one for each cell
             images = np.ascontiguousarray(images)
             row, down, across, channel = images.strides

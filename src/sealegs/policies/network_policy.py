@@ -16,7 +16,6 @@ from sealegs.policies.recipes import Recipe
 class Prepared(NamedTuple):
     """Parameters with everything worked out that does not change within a window."""
 
-    params: Tree
     standard: tuple[Array, Array] | None
     noise_scale: Array | None
     actor: Tree
@@ -57,21 +56,23 @@ class NetworkPolicy(Policy):
         return params
 
     def prepare(self, xp: Namespace, params: Tree) -> Prepared:
-        standard = None
-        if self.normalizes:
-            standard = normalizer.shift_and_scale(xp, params["normalizer"], self._numbers)
         weights = params["weights"]
         noise_scale = None if self.actions.discrete else xp.exp(weights["log_std"])[None]
-        return Prepared(params, standard, noise_scale, self.network.unpack_actor(weights))
+        standard = self._shift_and_scale(xp, params)
+        return Prepared(standard, noise_scale, self.network.unpack_actor(weights))
 
-    def inputs(
-        self, xp: Namespace, prepared: Prepared, observation: Array, carry: Array | None
-    ) -> Array:
-        """What the network reads, for `[rows]` of observations and the carries beside them."""
-        if prepared.standard is None:
-            return observation
-        shift, scale = prepared.standard
-        return normalizer.standardise(xp, observation, shift, scale)
+    def normalize(self, xp: Namespace, params: Tree, observation: Array) -> Array:
+        """What the network reads, for `[rows]` of observations."""
+        standard = self._shift_and_scale(xp, params)
+        return (
+            observation if standard is None else normalizer.standardise(xp, observation, *standard)
+        )
+
+    def outputs(self, xp: Namespace, params: Prepared, observation: Array) -> Array:
+        """The actor's logits or means."""
+        if params.standard is not None:
+            observation = normalizer.standardise(xp, observation, *params.standard)
+        return self.network.run_actor(xp, params.actor, observation)
 
     def act(
         self,
@@ -82,8 +83,7 @@ class NetworkPolicy(Policy):
         mask: Array | None,
         noise: Array,
     ) -> tuple[Array, Array | None]:
-        inputs = self.inputs(xp, params, observation, carry)
-        outputs = self.network.run_actor(xp, params.actor, inputs)
+        outputs = self.outputs(xp, params, observation)
         if params.noise_scale is not None:
             noise = noise * params.noise_scale
         return self.actions.choose(xp, outputs + noise, mask), carry
@@ -102,3 +102,8 @@ class NetworkPolicy(Policy):
             return params
         moments = normalizer.track(xp, params["normalizer"], observation, horizon)
         return {**params, "normalizer": moments}
+
+    def _shift_and_scale(self, xp: Namespace, params: Tree) -> tuple[Array, Array] | None:
+        if not self.normalizes:
+            return None
+        return normalizer.shift_and_scale(xp, params["normalizer"], self._numbers)

@@ -68,7 +68,7 @@ class MLPNetwork(Network):
         images: ObservationLayout | None = layout
         if mlp.shared_sizes:
             self.towers["shared"] = Tower(inputs, mlp.shared_sizes, None, mlp.style, layout=layout)
-            inputs, images = mlp.shared_sizes[-1], None
+            inputs, images = self.towers["shared"].size, None
         critic_sizes = mlp.hidden_sizes if mlp.critic_sizes is None else mlp.critic_sizes
         # A small last layer starts the policy close to uniform.
         self._actor = self.towers["actor"] = Tower(

@@ -63,7 +63,7 @@ class _Field:
 
     def __init__(self, part: Part, box: Mapping[str, Any] | None, *, clips: bool) -> None:
         self.part, self._clips, self._shape = part, clips, tuple(part.shape)
-        self._is_categorical = part.kind == "categories"
+        self._is_categorical, self._field_name = part.kind == "categories", _name(part.path)
         low, high = (box["low"], box["high"]) if box else (-np.inf, np.inf)
         if self._is_categorical:
             low = np.reshape(part.starts, self._shape)
@@ -100,7 +100,7 @@ class _Field:
     def clipped(self, observation: Any) -> Array:
         """The leaf in its space's shape and within its bounds, or an error that says why not."""
         value = self._numbers(self._find(observation))
-        if not (is_finite := abs(value.astype(np.float64)) <= _LARGEST).all():
+        if not (is_finite := np.abs(value.astype(np.float64)) <= _LARGEST).all():
             index = _first(~is_finite)
             shown = "NaN" if np.isnan(value[index]) else value[index]
             raise InputError(f"{self._name(index)} is {shown}. Give a finite number")
@@ -158,7 +158,7 @@ class _Field:
         return value.reshape(self._shape)
 
     def _name(self, index: tuple[int, ...] = ()) -> str:
-        return _name(self.part.path) + (str(list(index)) if index else "")
+        return self._field_name + (str(list(index)) if index else "")
 
 
 def _name(path: Sequence[str | int]) -> str:

@@ -96,7 +96,7 @@ class ObservationLayout:
     def __init__(self, parts: Sequence[Part], regimes: Sequence[str] = ()) -> None:
         self.parts = tuple(parts)
         self.regimes = tuple(regimes)
-        """For a policy that is told the regime: the labels of the one-hot that ends the vector."""
+        """For an oracle policy: the labels of the one-hot that ends the vector."""
         ends = list(accumulate((part.size for part in parts), initial=0))
         self.slices = [slice(*pair) for pair in pairwise(ends)]
         self.size = ends[-1] + len(self.regimes)
@@ -112,7 +112,7 @@ class ObservationLayout:
         return alone and part.kind == "numbers" and len(part.shape) == 1
 
     def encode(self, xp: Namespace, observation: Any) -> Array:
-        """One copy's observation as a vector, without the regime."""
+        """One environment's observation as a vector, without the regime."""
         encoded = [part.encode(xp, observation) for part in self.parts]
         return encoded[0] if len(encoded) == 1 else xp.concatenate(encoded)
 
@@ -133,6 +133,9 @@ class ObservationLayout:
     def from_dict(cls, data: Mapping[str, Any]) -> "ObservationLayout":
         known = Part.__dataclass_fields__
         parts = [Part(**{key: part[key] for key in known}) for part in data["parts"]]
+        for part in parts:
+            if not isinstance(part.path, list | tuple):
+                raise TypeError(f"the path of an observation's part is {part.path!r}")
         return cls(parts, data["regimes"])
 
 

@@ -1,20 +1,18 @@
 """What a policy is: the one way to act, for collecting, evaluating and exported bundles."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from sealegs.arrays import Array, Namespace, Tree
 from sealegs.policies.actions import Actions
 from sealegs.policies.observations import ObservationLayout
-
-if TYPE_CHECKING:
-    from sealegs.policies.recipes import Recipe
+from sealegs.policies.recipes import Recipe
 
 
 class Feedback(NamedTuple):
-    """One finished step of every copy, as a policy with a memory receives it."""
+    """One finished step of every environment, as a policy with a memory receives it."""
 
     observation: Array
     action: Array
@@ -25,17 +23,17 @@ class Feedback(NamedTuple):
 
 
 class Policy(ABC):
-    """Pure functions of `params`. Every array begins `[copies]`, and observations are encoded."""
+    """Pure functions of `params`. Every array begins `[envs]`, and observations are encoded."""
 
     carry_size: int = 0
-    """Floats of memory for each copy, which start at zero. With none, `carry` is None."""
+    """Floats of memory for each environment, which start at zero. With none, `carry` is None."""
 
     runs_on_numpy: bool = True
     """If false, the host calls `act` through `jax.jit`."""
 
     host_only: bool = False
-    """If true, `act` is plain Python that also gets `raw=`, each copy's observation as the
-    environment gave it. A compiled environment is then stepped through its Gymnasium face."""
+    """If true, `act` is plain Python that also gets `raw=`, each observation as its
+    environment gave it. A compiled environment is then stepped through a `GymnasiumAdapter`."""
 
     always_samples: bool = False
     """Whether there is no greedy action, so that evaluation has to sample."""
@@ -49,12 +47,12 @@ class Policy(ABC):
         return {}
 
     @classmethod
-    def from_recipe(cls, recipe: "Recipe") -> Self:
+    def from_recipe(cls, recipe: Recipe) -> Self:
         """The policy again, to act with saved parameters."""
         return cls(recipe.observations, recipe.actions)
 
-    def initial_carry(self, copies: int) -> Array | None:
-        return np.zeros((copies, self.carry_size), np.float32) if self.carry_size else None
+    def initial_carry(self, num_envs: int) -> Array | None:
+        return np.zeros((num_envs, self.carry_size), np.float32) if self.carry_size else None
 
     def draw_noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         """The `noise` that makes `act` sample. Zeros make it greedy."""
@@ -74,7 +72,7 @@ class Policy(ABC):
         mask: Array | None,
         noise: Array,
     ) -> tuple[Array, Array | None]:
-        """Choose an action for each copy. `actions.command` turns it into the environment's."""
+        """Choose an action per environment. `actions.command` maps it into the action space."""
 
     def observe(self, xp: Namespace, params: Tree, carry: Array, feedback: Feedback) -> Array:
         """The carry after a step. It is called only if there is a carry."""

@@ -3,7 +3,8 @@
 from pydantic import Field
 
 from sealegs.config.settings import Count, Settings
-from sealegs.policies.layers import Activation, Initializer
+from sealegs.policies.activations import Activation
+from sealegs.policies.layers import Initializer
 from sealegs.policies.tower import LayerStyle
 
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
+from sealegs.config.values.plain_data import as_json_data, differences
 from sealegs.envs.masks import MASK_KEY
-from sealegs.errors import KeyPath, SealegsWarning, SettingError, dotted
+from sealegs.errors import InputError, KeyPath, SealegsWarning, SettingError, dotted
 from sealegs.policies.actions import Actions, Continuous, Discrete, MultiDiscrete
 from sealegs.policies.observations import ObservationLayout, Part
 
@@ -36,7 +37,7 @@ def action_layout(space: Space[Any]) -> Actions:
     elif isinstance(space, spaces.MultiBinary):
         actions = MultiDiscrete(np.full(space.shape, 2), np.zeros(space.shape))
     elif isinstance(space, spaces.Box) and np.issubdtype(space.dtype, np.floating):
-        actions = Continuous(space.low, space.high, env_dtype=space.dtype.name)
+        actions = Continuous(space.low, space.high, env_dtype=str(space.dtype))
     else:
         raise SettingError(
             (),
@@ -46,6 +47,17 @@ def action_layout(space: Space[Any]) -> Actions:
     if actions.outputs > MAX_ACTION_OUTPUTS:
         raise SettingError((), f"{space} has more than {MAX_ACTION_OUTPUTS:,} actions")
     return actions
+
+
+def check_same_spaces(
+    what: str, made_for: tuple[ObservationLayout, Actions], now: tuple[ObservationLayout, Actions]
+) -> None:
+    was, present = (
+        as_json_data({"observations": observations.to_dict(), "actions": actions.space})
+        for observations, actions in (made_for, now)
+    )
+    if changes := list(differences(was, present)):
+        raise InputError(f"{what} was made for other spaces: {'; '.join(changes[:3])}")
 
 
 def variant_layouts(env: Any) -> dict[str, Any]:

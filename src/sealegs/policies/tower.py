@@ -7,14 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from sealegs.arrays import Array, Namespace, Tree
+from sealegs.policies.activations import ACTIVATIONS, Activation, relu
 from sealegs.policies.layers import (
     HIDDEN_GAIN,
-    Activation,
     Initializer,
     convolutions_for,
     layer_normed,
     new_layer,
-    relu,
 )
 from sealegs.policies.observations import ObservationLayout
 
@@ -26,6 +25,10 @@ class LayerStyle:
     activation: Activation = "tanh"
     layer_norm: bool = False
     initializer: Initializer = "orthogonal"
+
+    @property
+    def outputs_per_unit(self) -> int:
+        return 2 if self.activation == "crelu" else 1
 
 
 class Tower:
@@ -46,8 +49,8 @@ class Tower:
         layout: ObservationLayout | None = None,
     ) -> None:
         self.style = style
-        self.hidden_count = len(hidden_sizes)
-        self._is_tanh = style.activation == "tanh"
+        self.hidden_sizes, self.hidden_count = hidden_sizes, len(hidden_sizes)
+        self._activation = ACTIVATIONS[style.activation]
         self._output_gain = output_gain
         spans = zip(layout.parts, layout.slices, strict=True) if layout else ()
         self.images = [
@@ -59,8 +62,9 @@ class Tower:
             for convolution in stack:
                 shape = convolution.output_shape(shape)
             inputs += math.prod(shape) - (span.stop - span.start)
-        self._widths = [inputs, *hidden_sizes, *([] if outputs is None else [outputs])]
-        self.size = self._widths[-1]
+        reads = [inputs, *(size * style.outputs_per_unit for size in hidden_sizes)]
+        self._shapes = list(zip(reads, [*hidden_sizes, *filter(None, [outputs])], strict=False))
+        self.size = outputs or reads[-1]
 
     def init(self, rng: np.random.Generator) -> Tree:
         initializer = self.style.initializer
@@ -76,12 +80,12 @@ class Tower:
         layers = [
             new_layer(
                 rng,
-                *self._widths[index : index + 2],
+                *shape,
                 initializer=initializer,
                 gain=HIDDEN_GAIN if index < self.hidden_count else self._output_gain,
                 layer_norm=self.style.layer_norm and index < self.hidden_count,
             )
-            for index in range(len(self._widths) - 1)
+            for index, shape in enumerate(self._shapes)
         ]
         return {"images": images, "layers": layers}
 
@@ -106,7 +110,7 @@ class Tower:
     def run(
         self, xp: Namespace, unpacked: Tree, x: Array, activations: list[Array] | None = None
     ) -> Array:
-        images, layers = unpacked
+        (images, layers), activation = unpacked, self._activation
         if images:
             x = self._encode_images(xp, images, x)
         for weight, bias, norm, is_hidden in layers:
@@ -115,7 +119,7 @@ class Tower:
             if is_hidden:
                 if norm:
                     x = layer_normed(xp, norm, x)
-                x = xp.tanh(x) if self._is_tanh else relu(xp, x)
+                x = activation(xp, x)
                 if activations is not None:
                     activations.append(x)
         return x

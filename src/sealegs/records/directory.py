@@ -11,8 +11,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from sealegs.checkpoint import CheckpointRotation, ownership
-from sealegs.config.plain_data import writable
-from sealegs.config.python_files import python_file
+from sealegs.config.python.codegen import python_file
+from sealegs.config.values.plain_data import writable
 from sealegs.errors import InputError
 from sealegs.records.integrity import ROW_FILES
 from sealegs.records.layout import FORMAT_VERSION, TRACE_NAMES, RunPaths

@@ -15,13 +15,13 @@ class Episodes:
     ends: NDArray[np.int64]
     """The row of each episode's last step."""
     lengths: NDArray[np.int64]
-    """Steps that its own copy took in it."""
+    """Steps that its own environment took in it."""
     returns: NDArray[np.float64]
 
 
 @dataclass(frozen=True)
 class OpenEpisodes:
-    """The episode that each copy of the environment is in the middle of."""
+    """The episode that each environment is in the middle of."""
 
     lengths: NDArray[np.int64]
     returns: NDArray[np.float64]
@@ -33,7 +33,7 @@ class OpenEpisodes:
     def advance(self, rows: pl.DataFrame) -> tuple[Episodes, Self]:
         """The episodes that end in `rows`, and those still open after them.
 
-        Rows are interleaved by copy. An episode that a fresh world cut off has no return.
+        Rows are interleaved by environment. An episode that `fresh_world` cut off has no return.
         """
         ended = (_flag(rows, "terminated") | _flag(rows, "truncated")).reshape(
             -1, len(self.lengths)

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 import polars as pl
 import xxhash
 
-from sealegs.config.file_hashes import hash_bytes
+from sealegs.config.tracking.file_hashes import hash_bytes
 from sealegs.errors import InputError
 from sealegs.records.layout import COMPRESSED_SUFFIX, RunPaths
 from sealegs.records.reading import read_columns

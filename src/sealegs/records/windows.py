@@ -95,7 +95,7 @@ class WindowRows:
 
 
 def segment_starts(labels: pl.Series, num_envs: int = 1) -> NDArray[np.int64]:
-    """The first row of each unbroken run of one label. The first copy speaks for all."""
+    """The first row of each unbroken run of one label. The first environment speaks for all."""
     lengths = labels.gather_every(num_envs).rle().struct.field("len").to_numpy().astype(np.int64)
     starts: NDArray[np.int64] = np.cumsum(lengths) - lengths
     return starts * num_envs

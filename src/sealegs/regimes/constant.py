@@ -9,7 +9,7 @@ from sealegs.regimes.regime import Plan, Regime
 
 
 class ConstantSettings(Settings):
-    """One label for the whole run, and no change to the world."""
+    """One label for the whole run, and no change to the environment."""
 
     regime_id: Label = "constant"
     """The label that the trace records."""

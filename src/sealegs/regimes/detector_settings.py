@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from sealegs.config.schedule import ScheduleConfig
+from sealegs.config.schemas.schedule import ScheduleConfig
 from sealegs.config.settings import Count, NonNegative, Positive, Settings
 
 
@@ -25,4 +25,4 @@ class DetectorProviderSettings(DetectorSettings):
     file_fields = ("schedule",)
 
     schedule: ScheduleConfig | None = None
-    """A schedule that drives the world meanwhile, or its path. It then gives the true labels."""
+    """A schedule that drives the environment, or its path. It then gives the true labels."""

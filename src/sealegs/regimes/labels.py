@@ -50,9 +50,9 @@ class Labels:
         codes = np.array([self.code(each.regime_id, each.origin) for each in regimes], np.int32)
         return np.repeat(codes, np.diff(starts, append=len(plan.current)))
 
-    def root_of(self, codes: NDArray[np.int32]) -> NDArray[np.int32]:
-        """The number that each code shares with its aliases."""
-        return np.frombuffer(self._root_of_code, np.int32)[codes]
+    def roots_by_code(self) -> NDArray[np.int32]:
+        """For each code, the number that it shares with its aliases."""
+        return np.array(self._root_of_code, np.int32)
 
     def state_dict(self) -> dict[str, Any]:
         return {"labels": [label for label, _ in self.codes], "origins": [x for _, x in self.codes]}

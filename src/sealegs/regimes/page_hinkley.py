@@ -1,4 +1,4 @@
-"""Telling that the world has changed, from a model's errors (Page, 1954; Hinkley, 1971).
+"""Telling that the environment has changed, from a model's errors (Page, 1954; Hinkley, 1971).
 
 Reward moves as the agent learns, and a prediction's error far less. A batch of steps gives two
 signals for each outcome: its mean error, watched both ways, and the size, watched for rises.
@@ -8,9 +8,9 @@ from typing import NamedTuple, TypedDict
 
 import numpy as np
 
-from sealegs import forecasts
+from sealegs import dynamics_model
 from sealegs.arrays import Array, Namespace, Tree
-from sealegs.forecasts import ERROR_CLIP, Frame, Model, Transitions
+from sealegs.dynamics_model import ERROR_CLIP, Frame, Model, Transitions
 from sealegs.regimes.detector_settings import DetectorSettings
 
 BATCH_STEPS = 64
@@ -24,7 +24,7 @@ _LEAST_DEVIATIONS = np.array([[0.1], [0.12]], np.float32)
 """For the two signals. A change far below these is too small to matter, however sure."""
 
 
-class Usual(TypedDict):
+class SignalMoments(TypedDict):
     """What one model's signals have been like. The moments are `[2, outputs]`."""
 
     batches: Array
@@ -32,9 +32,9 @@ class Usual(TypedDict):
     variance: Array
 
 
-class Verdict(NamedTuple):
+class TestResult(NamedTuple):
     model: Model
-    usual: Usual
+    usual: SignalMoments
     evidence: Array
     """`[3, outputs]`: of a rise in the mean error, a rise in its size, and a fall in the mean."""
     trusted: Array
@@ -49,17 +49,23 @@ class PageHinkley:
         self.settings, self.transitions = settings, transitions
         self.warmup_batches = -(-settings.warmup_steps // BATCH_STEPS)
 
-    def blank(self) -> tuple[Model, Usual, Array]:
+    def blank(self) -> tuple[Model, SignalMoments, Array]:
         """A model, what is usual for it, and evidence, before any steps."""
         zeros = np.zeros((3, self.transitions.outputs), np.float32)
-        usual = Usual(batches=np.zeros((), np.float32), mean=zeros[:2], variance=zeros[:2])
-        return forecasts.blank_model(self.transitions), usual, zeros
+        usual = SignalMoments(batches=np.zeros((), np.float32), mean=zeros[:2], variance=zeros[:2])
+        return dynamics_model.blank_model(self.transitions), usual, zeros
 
-    def judge(
-        self, xp: Namespace, model: Model, usual: Usual, evidence: Array, rows: Array, used: Array
-    ) -> Verdict:
+    def test(
+        self,
+        xp: Namespace,
+        model: Model,
+        usual: SignalMoments,
+        evidence: Array,
+        rows: Array,
+        used: Array,
+    ) -> TestResult:
         """Test the `used` ones of a batch of rows, and learn from them if they pass."""
-        errors, weights = forecasts.errors(model, rows), used / used.sum(dtype=xp.float32)
+        errors, weights = dynamics_model.errors(model, rows), used / used.sum(dtype=xp.float32)
         each = [errors.clip(-ERROR_CLIP, ERROR_CLIP), xp.log1p(errors * errors)]
         gap = xp.stack([weights.dot(signal) for signal in each]) - usual["mean"]
         z = gap / xp.sqrt(usual["variance"] + _LEAST_DEVIATIONS**2)
@@ -74,8 +80,8 @@ class PageHinkley:
         batches = xp.minimum(usual["batches"] + 1, self.warmup_batches + _SIGNAL_BATCHES)
         share = 1 / xp.clip(batches - unsettled, 1, _SIGNAL_BATCHES)
         variance = (1 - share) * (usual["variance"] + share * gap**2)
-        moved = Usual(batches=batches, mean=usual["mean"] + share * gap, variance=variance)
-        return Verdict(
+        moved = SignalMoments(batches=batches, mean=usual["mean"] + share * gap, variance=variance)
+        return TestResult(
             chosen(xp, trusted, self.learn(xp, model, rows, used), model),
             chosen(xp, trusted, moved, usual),
             evidence,
@@ -84,7 +90,9 @@ class PageHinkley:
         )
 
     def learn(self, xp: Namespace, model: Model, rows: Array, used: Array) -> Model:
-        return forecasts.fitted(xp, self.transitions, model, rows, used, _MODEL_BATCHES * len(rows))
+        return dynamics_model.fitted(
+            xp, self.transitions, model, rows, used, _MODEL_BATCHES * len(rows)
+        )
 
 
 class Watch(NamedTuple):
@@ -92,7 +100,7 @@ class Watch(NamedTuple):
 
     frame: Frame
     model: Model
-    usual: Usual
+    usual: SignalMoments
     evidence: Array
 
 
@@ -110,13 +118,13 @@ class ChangeDetector:
         """The next state, and whether there is an alarm. `batch` is for `Transitions.rows`."""
         frame = self._transitions.framed(xp, watch.frame, batch[0])
         rows = self._transitions.rows(xp, frame, *batch)
-        verdict = self._test.judge(xp, *watch[1:], rows, xp.ones(len(rows), bool))
-        (model, usual, evidence), alarm = self._test.blank(), verdict.alarm
+        result = self._test.test(xp, *watch[1:], rows, xp.ones(len(rows), bool))
+        (model, usual, evidence), alarm = self._test.blank(), result.alarm
         model, usual = (
-            chosen(xp, alarm, model, verdict.model),
-            chosen(xp, alarm, usual, verdict.usual),
+            chosen(xp, alarm, model, result.model),
+            chosen(xp, alarm, usual, result.usual),
         )
-        return Watch(frame, model, usual, xp.where(alarm, evidence, verdict.evidence)), alarm
+        return Watch(frame, model, usual, xp.where(alarm, evidence, result.evidence)), alarm
 
 
 def chosen(xp: Namespace, condition: Array, one: Tree, other: Tree) -> Tree:

@@ -20,7 +20,7 @@ class Provider(ABC):
     """Whether `observe` should be called. The run is then planned one window at a time."""
 
     waits_for_episode_end: bool = False
-    """Whether each copy of the environment keeps its regime until its episode ends."""
+    """Whether each environment keeps its regime until its episode ends."""
 
     @abstractmethod
     def regime_at(self, step: int) -> Regime:
@@ -46,7 +46,7 @@ class Provider(ABC):
         return None
 
     def observe(self, window: Any) -> None:  # noqa: B027
-        """See a finished `sealegs.algorithms.Window`, as NumPy arrays, before the next begins."""
+        """See a finished `sealegs.algorithms.Rollout`, as NumPy arrays, before the next begins."""
 
     def detection(self) -> str | None:
         """A detector's present label, which the trace keeps apart from the true one."""

@@ -14,7 +14,7 @@ MIDPOINT = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Regime:
-    """A labelled state of the world."""
+    """A labelled state of the environment."""
 
     regime_id: str
     axes: Mapping[str, Any] = field(default_factory=dict)

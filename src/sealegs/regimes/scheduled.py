@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from sealegs.config.schedule import ScheduleConfig
+from sealegs.config.schemas.schedule import ScheduleConfig
 from sealegs.config.settings import Settings
 from sealegs.regimes.provider import Provider
 from sealegs.regimes.regime import Plan, Regime

@@ -1,7 +1,7 @@
 """Rewards as data: components, gates and ceilings. Nothing here imports JAX."""
 
 from sealegs.config.registry import REWARD_COMPONENTS
-from sealegs.config.reward import RewardSpec
+from sealegs.config.schemas.reward import RewardSpec
 from sealegs.rewards.component import Component, RewardStep
 from sealegs.rewards.engine import RewardEngine
 from sealegs.rewards.specs import register_reward_spec, resolve_reward_spec

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sealegs.arrays import Array, Namespace
+from sealegs.config.parsing.source import Source, within
 from sealegs.config.registry import REWARD_COMPONENTS
-from sealegs.config.reward import ComponentConfig, GateConfig, RewardSpec
-from sealegs.config.source import Source, within
+from sealegs.config.schemas.reward import ComponentConfig, GateConfig, RewardSpec
 from sealegs.errors import SettingError, suggest
 from sealegs.rewards.component import Component, RewardStep
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from sealegs.config.documents import Document, read_document
-from sealegs.config.frozen import thaw
+from sealegs.config.parsing.source import Source, within
 from sealegs.config.plugins import load_installed_plugins
-from sealegs.config.reward import RewardSpec
-from sealegs.config.source import Source, within
+from sealegs.config.schemas.reward import RewardSpec
+from sealegs.config.values.frozen import thaw
 from sealegs.errors import InputError, KeyPath, SettingError, suggest
 from sealegs.rewards.engine import RewardEngine
 

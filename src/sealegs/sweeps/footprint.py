@@ -1,6 +1,6 @@
 """How much disk a cell will take, judged from its document alone."""
 
-from sealegs.training.compiling import CompiledExperiment
+from sealegs.training.setup.resolve import CompiledExperiment
 
 _STEP_BYTES = 155
 """A row of the trace with a discrete action, less the run's name."""

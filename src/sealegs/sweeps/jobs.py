@@ -10,7 +10,7 @@ from sealegs.sweeps.user_code import UserCode
 from sealegs.training.result import RunResult
 
 if TYPE_CHECKING:
-    from sealegs.analysis.digest import Digest
+    from sealegs.analysis.scoring.digest import Digest
 
 
 @dataclass(frozen=True)

@@ -8,18 +8,18 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
-from sealegs.config.credentials import anonymous
 from sealegs.config.documents import Document
-from sealegs.config.frozen import thaw
-from sealegs.config.plain_data import as_json_data
-from sealegs.config.source import Mark, Source
-from sealegs.config.sweep import SweepConfig, Variant, read_sweep
+from sealegs.config.parsing.source import Mark, Source
+from sealegs.config.schemas.sweep import SweepConfig, Variant, read_sweep
+from sealegs.config.values.credentials import anonymous
+from sealegs.config.values.frozen import thaw
+from sealegs.config.values.plain_data import as_json_data
 from sealegs.errors import InputError, SettingError, suggest
 from sealegs.phrases import first_lines
 from sealegs.records.layout import RunPaths, default_directory, folder_name
 from sealegs.sweeps.user_code import pack
-from sealegs.training.compiling import CompiledExperiment, compile_experiment
-from sealegs.training.schedule_compiling import SCHEDULE_PATHS, inline_schedule
+from sealegs.training.setup.resolve import CompiledExperiment, compile_experiment
+from sealegs.training.setup.schedules import SCHEDULE_PATHS, inline_schedule
 
 SweepLike = SweepConfig | Mapping[str, Any] | str | Path
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from sealegs.checkpoint import StopOnSignal
-from sealegs.sweeps.backlog import Backlog
 from sealegs.sweeps.executor import Executor, Link
+from sealegs.sweeps.job_queue import JobQueue
 from sealegs.sweeps.jobs import Job, Message, Outcome
 from sealegs.sweeps.plan import Hardware
 
@@ -17,7 +17,7 @@ _LOOK_EVERY_SECONDS = 0.1
 
 
 @dataclass
-class _Seat:
+class WorkerSlot:
     """A place for one worker at a time."""
 
     link: Link | None
@@ -33,68 +33,68 @@ class Pool:
         self, executor: Executor, size: int, hardware: Hardware, setup: bytes, signals: StopOnSignal
     ) -> None:
         self._executor, self._setup, self._signals = executor, setup, signals
-        self._seats = [_Seat(None, hardware) for _ in range(size)]
+        self._slots = [WorkerSlot(None, hardware) for _ in range(size)]
         self._is_stopping = False
 
     def __enter__(self) -> Self:
         with ExitStack() as undo:
             undo.push(self)
-            for seat in self._seats:
-                seat.link = self._executor.start(seat.hardware, self._setup)
+            for slot in self._slots:
+                slot.link = self._executor.start(slot.hardware, self._setup)
             undo.pop_all()
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        _dismiss(self._seats, kill=failure is KeyboardInterrupt)
+        _dismiss(self._slots, kill=failure is KeyboardInterrupt)
 
     def __len__(self) -> int:
-        return len(self._seats)
+        return len(self._slots)
 
-    def work(self, backlog: Backlog, *, last: bool = False) -> Iterator[tuple[Job, Message]]:
+    def work(self, queue: JobQueue, *, last: bool = False) -> Iterator[tuple[Job, Message]]:
         """What the workers say of each job, until none is left or a signal has stopped them all.
 
-        On an `Outcome` the caller must end the job in `backlog`, or have it retried. In the `last`
+        On an `Outcome` the caller must end the job in `queue`, or have it retried. In the `last`
         round, a worker with nothing left to do gives back its memory and its cores.
         """
         while True:
             if not self._signals.requested:
-                self._hand_out(backlog)
-            busy = [(x, x.link, x.job) for x in self._seats if x.link and x.job]
-            if not busy and (self._signals.requested or not backlog):
+                self._hand_out(queue)
+            busy = [(x, x.link, x.job) for x in self._slots if x.link and x.job]
+            if not busy and (self._signals.requested or not queue):
                 return
             if self._signals.requested and not self._is_stopping:
                 self._is_stopping = True
                 for _, link, _ in busy:
                     link.stop()
-            if last and not backlog:
-                _dismiss(seat for seat in self._seats if seat.job is None)
+            if last and not queue:
+                _dismiss(slot for slot in self._slots if slot.job is None)
             self._executor.wait([link for _, link, _ in busy], _LOOK_EVERY_SECONDS)
-            for seat, link, job in busy:
+            for slot, link, job in busy:
                 for message in link.receive():
                     if isinstance(message, Outcome):
-                        seat.job = None
+                        slot.job = None
                         if message.status in ("stopped", "killed"):
-                            _dismiss([seat])
+                            _dismiss([slot])
                     yield job, message
 
-    def _hand_out(self, backlog: Backlog) -> None:
-        for seat in self._seats:
-            if seat.job is not None or not backlog:
+    def _hand_out(self, queue: JobQueue) -> None:
+        for slot in self._slots:
+            if slot.job is not None or not queue:
                 continue
-            seat.link = seat.link or self._executor.start(seat.hardware, self._setup)
-            if seat.link.is_ready() and (job := backlog.take(seat.variant)):
-                if seat.hardware != job.cell.hardware:
-                    _dismiss([seat])
-                    seat.link = self._executor.start(job.cell.hardware, self._setup)
-                seat.job, seat.variant, seat.hardware = job, job.cell.variant, job.cell.hardware
-                seat.link.send(pickle.dumps(job))
+            slot.link = slot.link or self._executor.start(slot.hardware, self._setup)
+            if slot.link.is_ready() and (job := queue.take(slot.variant)):
+                if slot.hardware != job.cell.hardware:
+                    _dismiss([slot])
+                    slot.link = self._executor.start(job.cell.hardware, self._setup)
+                slot.job, slot.variant, slot.hardware = job, job.cell.variant, job.cell.hardware
+                slot.link.send(pickle.dumps(job))
 
 
-def _dismiss(seats: Iterable[_Seat], *, kill: bool = False) -> None:
+def _dismiss(slots: Iterable[WorkerSlot], *, kill: bool = False) -> None:
     """All are told to stop before any is waited for."""
     with ExitStack() as closing:
-        for seat in seats:
-            link, seat.link = seat.link, None
+        for slot in slots:
+            link, slot.link = slot.link, None
             if link is not None:
                 closing.callback(link.close, kill=kill)
                 link.stop()

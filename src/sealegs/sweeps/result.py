@@ -19,7 +19,7 @@ from sealegs.training.result import RunResult, Scored
 
 if TYPE_CHECKING:
     from sealegs.analysis import Study
-    from sealegs.analysis.runs import Source
+    from sealegs.analysis.traces.runs import Source
 
 _log = logging.getLogger(__name__)
 
@@ -68,8 +68,8 @@ class SweepResult(Scored):
     def study(self) -> "Study":
         """It, scored with the default options, from what the workers have read of its traces."""
         from sealegs.analysis.options import Scoring
-        from sealegs.analysis.runs import find_runs
         from sealegs.analysis.study import score_study
+        from sealegs.analysis.traces.runs import find_runs
 
         ready = {c.paths.trace: x.digest for c, x in self.outcomes.items() if c.paths and x.digest}
         return score_study(find_runs(self.sources()), Scoring(), ready)

@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import Any, overload
 
 from sealegs.config.documents import Document
-from sealegs.config.experiment import ExperimentConfig
-from sealegs.config.file_access import start_logging
-from sealegs.config.frozen import thaw
-from sealegs.config.sweep import SweepConfig, read_sweep
+from sealegs.config.schemas.experiment import ExperimentConfig
+from sealegs.config.schemas.sweep import SweepConfig, read_sweep
+from sealegs.config.tracking.file_access import start_logging
+from sealegs.config.values.frozen import thaw
 from sealegs.sweeps.plan import SweepLike, plan_sweep
 from sealegs.sweeps.result import SweepResult
 from sealegs.sweeps.sweep_run import run_sweep
-from sealegs.training.compiling import ExperimentLike, compile_experiment
 from sealegs.training.result import RunResult
+from sealegs.training.setup.resolve import ExperimentLike, compile_experiment
 
 
 @overload

@@ -12,13 +12,14 @@ from sealegs.checkpoint.signals import STOP_SIGNALS, StopOnSignal
 from sealegs.errors import InputError, RunError, RunStopped, suggest
 from sealegs.sweeps.directory import claimed_sweep, write_cells
 from sealegs.sweeps.executor import Executor
-from sealegs.sweeps.foreman import Foreman, Watcher
+from sealegs.sweeps.foreman import Watcher
 from sealegs.sweeps.jobs import Outcome, Setup
 from sealegs.sweeps.local import LocalExecutor
 from sealegs.sweeps.plan import Plan
 from sealegs.sweeps.pool import Pool
 from sealegs.sweeps.ray_cluster import RayExecutor
 from sealegs.sweeps.result import SweepFailed, SweepResult
+from sealegs.sweeps.scheduler import Scheduler
 from sealegs.sweeps.user_code import UserCode
 
 REPORT_NAME = "report.html"
@@ -76,19 +77,19 @@ def run_sweep(
             pool = Pool(place, min(len(chosen), room), chosen[0].hardware, setup, signals)
             stack.enter_context(pool)
             watcher = stack.enter_context(closing(watcher or Watcher()))
-            foreman = Foreman(pool, watcher, chosen, place.attempts)
-            foreman.check(overwrite=overwrite, allow_code_change=allow_code_change)
+            scheduler = Scheduler(pool, watcher, chosen, place.attempts)
+            scheduler.check(overwrite=overwrite, allow_code_change=allow_code_change)
             if directory is not None and not signals.requested:
                 if cells is None and is_new:
                     whole.enter_context(claimed_sweep(directory))
                 write_cells(plan, directory)
             if overwrite:
-                foreman.clear()
+                scheduler.clear()
                 if directory is not None:
                     _remove_report(directory / REPORT_NAME)
             if signals.requested:
                 raise RunStopped(f"{signals.signal_name} stopped the sweep before any cell began")
-            ended = foreman.train(
+            ended = scheduler.train(
                 digest=report, allow_code_change=allow_code_change, fresh_world=fresh_world
             )
         result = SweepResult(plan, {cell: ended.get(cell, Outcome("stopped")) for cell in chosen})
@@ -103,7 +104,7 @@ def run_sweep(
 
 def _remove_report(path: Path) -> None:
     """Its numbers are those of runs that are gone."""
-    from sealegs.analysis.report_files import remove_report
+    from sealegs.analysis.reporting.report_files import remove_report
 
     remove_report(path)
 

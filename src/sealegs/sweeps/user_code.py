@@ -16,8 +16,8 @@ from sealegs.config.plugins import load_plugins, loaded_plugins
 from sealegs.errors import InputError, describe
 from sealegs.phrases import listed
 from sealegs.records.inputs import STATE, InputRecord, changed_values
-from sealegs.training.compiling import CompiledExperiment
 from sealegs.training.inputs.module_values import AS_IMPORTED, loaded_values
+from sealegs.training.setup.resolve import CompiledExperiment
 
 _REGISTRIES = {x.kind: x for x in vars(registry).values() if isinstance(x, registry.Registry)}
 

@@ -13,20 +13,21 @@ from threading import Event
 
 import polars as pl
 
-from sealegs.analysis.digest import digest
 from sealegs.analysis.options import Scoring
-from sealegs.analysis.runs import find_runs
-from sealegs.config.file_access import start_logging
-from sealegs.config.live_objects import SCRIPT_MODULES
+from sealegs.analysis.scoring.digest import digest
+from sealegs.analysis.traces.runs import find_runs
+from sealegs.config.tracking.file_access import start_logging
+from sealegs.config.values.live_objects import SCRIPT_MODULES
 from sealegs.errors import InputError, RunError, RunStopped, SealegsError, describe_with_place
 from sealegs.records.directory import check_replaceable, claimed, clear
 from sealegs.redaction import redact
 from sealegs.sweeps.jobs import Check, Clear, Job, Message, Notice, Outcome, Progress, Setup, Train
-from sealegs.training.hooks import Hook
-from sealegs.training.programs import ProgramCache, user_code
+from sealegs.training.hooks import Hook, RunningTrainer
+from sealegs.training.inputs.user_code import user_code
+from sealegs.training.programs import ProgramCache
 from sealegs.training.provenance import code_hashes
 from sealegs.training.result import RunResult
-from sealegs.training.store import saved_in_directory
+from sealegs.training.session.store import saved_in_directory
 from sealegs.training.trainer import Trainer
 
 _REPORT_EVERY_SECONDS = 0.2
@@ -94,7 +95,7 @@ class Worker:
     def _check(self, job: Check) -> Outcome:
         try:
             with Trainer(job.cell.experiment(), programs=self._programs) as trainer:
-                anneals, code = trainer.backend.anneals, code_hashes(user_code(trainer.stage))
+                anneals, code = trainer.algorithm.anneals, code_hashes(user_code(trainer.setup))
         except InputError as error:
             # A constructor that raises may do so for one seed only, so its cells get their turn.
             if error.__cause__ is None or isinstance(error.__cause__, _NOT_FOUND):
@@ -159,11 +160,11 @@ class _Reporter(Hook):
     def __init__(self, tell: Callable[[Message], None], stop: Event) -> None:
         self._tell, self._stop = tell, stop
 
-    def on_start(self, trainer: Trainer) -> None:
+    def on_start(self, trainer: RunningTrainer) -> None:
         self._told_at = time.monotonic()
         self._tell(Progress(trainer.step))
 
-    def on_steps(self, trainer: Trainer, rows: pl.DataFrame) -> None:
+    def on_steps(self, trainer: RunningTrainer, rows: pl.DataFrame) -> None:
         if self._stop.is_set():
             trainer.stop()
         if time.monotonic() - self._told_at > _REPORT_EVERY_SECONDS:

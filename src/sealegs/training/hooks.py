@@ -1,11 +1,41 @@
-"""What runs between two calls of the engine."""
+"""What runs between two calls of the driver."""
 
-from typing import TYPE_CHECKING, Any
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Protocol
 
 import polars as pl
 
 if TYPE_CHECKING:
-    from sealegs.training.trainer import Trainer
+    from sealegs.agents.agent import Agent
+    from sealegs.checkpoint import Checkpoint
+    from sealegs.training.recording.recorder import Recorder
+    from sealegs.training.setup.resolve import CompiledExperiment
+
+
+class RunningTrainer(Protocol):
+    """The `Trainer`, as far as a hook needs it."""
+
+    checkpoint: Checkpoint
+    recorder: Recorder
+
+    @property
+    def config(self) -> CompiledExperiment: ...
+
+    @property
+    def step(self) -> int: ...
+
+    @property
+    def agent(self) -> Agent: ...
+
+    @property
+    def resumed(self) -> bool: ...
+
+    @property
+    def hooks(self) -> Sequence[Hook]: ...
+
+    def stop(self, *, finished: bool = False) -> None: ...
 
 
 class Hook:
@@ -14,26 +44,26 @@ class Hook:
     One that keeps state defines `state_dict` and `load_state_dict`, and is saved with the run.
     """
 
-    def on_start(self, trainer: "Trainer") -> None:
+    def on_start(self, trainer: RunningTrainer) -> None:
         """Training is about to begin or, if `trainer.resumed`, to go on."""
 
     def next_due(self, step: int) -> int | None:
         """The first step after `step` at which `on_due` should run. The run pauses just there."""
         return None
 
-    def on_due(self, trainer: "Trainer") -> None:
+    def on_due(self, trainer: RunningTrainer) -> None:
         """The step that `next_due` named has been reached."""
 
-    def on_steps(self, trainer: "Trainer", rows: pl.DataFrame) -> None:
+    def on_steps(self, trainer: RunningTrainer, rows: pl.DataFrame) -> None:
         """Some steps have been recorded. How many come at a time varies from run to run."""
 
-    def on_updates(self, trainer: "Trainer", rows: pl.DataFrame) -> None:
+    def on_updates(self, trainer: RunningTrainer, rows: pl.DataFrame) -> None:
         """Some rows have been added to `updates.jsonl`."""
 
-    def on_evaluations(self, trainer: "Trainer", rows: pl.DataFrame) -> None:
+    def on_evaluations(self, trainer: RunningTrainer, rows: pl.DataFrame) -> None:
         """The frozen policy has been scored, and these rows added to `evaluations.jsonl`."""
 
-    def on_end(self, trainer: "Trainer") -> None:
+    def on_end(self, trainer: RunningTrainer) -> None:
         """The run has finished, and its last checkpoint is saved."""
 
     def close(self) -> None:

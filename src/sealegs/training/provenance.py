@@ -16,12 +16,12 @@ from typing import Any
 
 import xxhash
 
-import sealegs
-from sealegs.config.live_objects import SCRIPT_MODULES
+from sealegs.config.values.live_objects import SCRIPT_MODULES
+from sealegs.errors import PACKAGE_FOLDER
 
 _LIBRARIES = ("jax", "jaxlib", "optax", "gymnasium", "numpy", "polars", "torch", "gymnax", "mujoco")
 _NOT_THE_USERS = tuple(
-    {sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")} | {*sealegs.__path__}
+    {sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")} | {PACKAGE_FOLDER}
 )
 
 

@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from sealegs.config.plain_data import as_json_data
-from sealegs.config.reward import RewardSpec
+from sealegs.config.schemas.reward import RewardSpec
+from sealegs.config.values.plain_data import as_json_data
 from sealegs.records.layout import RunPaths
 from sealegs.records.reading import read_rows, read_trace
 from sealegs.rewards.engine import RewardEngine
-from sealegs.training.compiling import CompiledExperiment
+from sealegs.training.setup.resolve import CompiledExperiment
 
 if TYPE_CHECKING:
     import altair as alt
 
     from sealegs.analysis import Study
-    from sealegs.analysis.runs import Source
+    from sealegs.analysis.traces.runs import Source
 
 
 class Scored(ABC):

@@ -9,7 +9,8 @@ from typing import Any, Self
 import jax
 from threadpoolctl import threadpool_limits
 
-from sealegs.algorithms.backend import Learner
+from sealegs.agents.agent import Agent
+from sealegs.agents.parts import describe_policy
 from sealegs.checkpoint import Checkpoint, CheckpointError, CheckpointLoadResult, StopOnSignal
 from sealegs.checkpoint.signals import STOP_SIGNALS
 from sealegs.errors import (
@@ -23,23 +24,25 @@ from sealegs.errors import (
 from sealegs.records.directory import SavedAs, claimed
 from sealegs.records.layout import RunPaths
 from sealegs.records.row_files import MemoryRows
-from sealegs.training.attempt import Attempt, Permissions
-from sealegs.training.compiling import CompiledExperiment, ExperimentLike, compile_experiment
-from sealegs.training.evaluation import Evaluator
-from sealegs.training.evaluation_hook import EvaluationHook
+from sealegs.rollouts.learner import Learner
+from sealegs.rollouts.records import EpisodeEnded
+from sealegs.training.evaluation.evaluator import EvaluationFailed, Evaluator
+from sealegs.training.evaluation.hook import EvaluationHook
 from sealegs.training.hooks import Hook, earliest, next_multiple
 from sealegs.training.inputs import RunInputs
-from sealegs.training.programs import ProgramCache, user_code
+from sealegs.training.inputs.user_code import user_code
+from sealegs.training.programs import ProgramCache
 from sealegs.training.provenance import code_hashes
-from sealegs.training.recorder import Recorder
+from sealegs.training.recording.recorder import Recorder
 from sealegs.training.result import RunResult
-from sealegs.training.stage import Stage
-from sealegs.training.state import RunState
-from sealegs.training.store import RunStore
-from sealegs.training.stretch import EpisodeEnded
+from sealegs.training.session.run_session import Permissions, RunSession
+from sealegs.training.session.state import RunState
+from sealegs.training.session.store import RunStore
+from sealegs.training.setup.env_setup import EnvSetup
+from sealegs.training.setup.resolve import CompiledExperiment, ExperimentLike, compile_experiment
 
 _CALL_SECONDS = 0.25
-"""How long one call of the engine should take, and so how long a signal or a hook may wait."""
+"""How long one call of the driver should take, and so how long a signal or a hook may wait."""
 
 
 class Trainer:
@@ -49,10 +52,10 @@ class Trainer:
         config: An experiment: a model, a mapping, or the path of a document.
         checkpoint: Gains the parts of the trainer's state, and is what scheduled saves write.
         save_trainer_file: One checkpoint path to save to, and to resume from if it exists.
-        hooks: Run between calls of the engine, in order.
+        hooks: Run between calls of the driver, in order.
         overwrite: Replace the run that is already there, instead of resuming it.
         allow_code_change: Resume although the run's code or input files have changed.
-        fresh_world: If the world cannot be restored, carry the agent into a new one.
+        fresh_world: If the environment cannot be restored, carry the agent into a new one.
         paths: Where to write, in place of where the document says.
         saved_as: What the two saved Python files define, in place of the experiment itself.
         programs: Shares compiled programs with other trainers that are given it.
@@ -75,30 +78,38 @@ class Trainer:
         config = compile_experiment(config)
         cache = programs or ProgramCache()
         self.hooks = list(hooks)
-        self.inputs = RunInputs(config)
-        with config.source.locating(), _on_hardware(config), self.inputs.watching():
-            self.stage = stage = Stage(config)
-            self.backend = stage.backend()
-            self._engine = stage.engine(self.backend, programs=cache.programs_for(stage, "train"))
-            if config.evaluation is not None:
-                shared = cache.programs_for(stage, "evaluate")
-                evaluator = Evaluator(stage, self.backend.policy, config.evaluation, shared)
-                self.hooks.insert(0, EvaluationHook(stage, evaluator, config.evaluation))
-            self.inputs.attach(stage)
-        self.paths = paths or config.paths()
-        if config.trace.tensorboard and self.paths is not None:
-            from sealegs.training.tensorboard import TensorBoardMirror
-
-            self.hooks.insert(0, TensorBoardMirror(self.paths.tensorboard))
-        self.recorder = Recorder(config, self.paths, stage.reward.names if stage.reward else ())
-        code = code_hashes(user_code(stage))
-        self._state = RunState(config, code, self.inputs, self._engine, self.recorder, self.hooks)
-        self.checkpoint = Checkpoint() if checkpoint is None else checkpoint
-        self._state.register_with(self.checkpoint)
+        self.inputs, self.paths = RunInputs(config), paths or config.paths()
         file = None if save_trainer_file is None else Path(save_trainer_file)
         self._store = RunStore(self.paths, file, config.checkpoint.keep_last, saved_as)
+        with config.source.locating(), _on_hardware(config), self.inputs.watching():
+            self.setup = setup = EnvSetup(config)
+            is_stacked = any(len(part.shape) > 3 for part in setup.task.observations.parts)
+            if is_stacked and not overwrite and (stored := self._store.stored_observations()):
+                setup.read_as_stored(stored)
+            self.algorithm = setup.algorithm()
+            self._learner = Learner(self.algorithm, cache.programs_for(setup, "train"))
+            self._driver = setup.driver(self._learner)
+            if config.evaluation is not None:
+                shared = cache.programs_for(setup, "evaluate")
+                evaluator = Evaluator(setup, self.algorithm.policy, config.evaluation, shared)
+                self.hooks.insert(0, EvaluationHook(setup, evaluator, config.evaluation))
+            self.inputs.attach(setup)
+        labels, description = self._driver.schedule.labels, describe_policy(self._learner)
+        agent = Agent.from_learner(self._learner, config.algorithm, labels, description, 0)
+        agent.is_lent = True
+        if config.trace.tensorboard and self.paths is not None:
+            from sealegs.training.recording.tensorboard import TensorBoardMirror
+
+            self.hooks.insert(0, TensorBoardMirror(self.paths.tensorboard))
+        self.recorder = Recorder(config, self.paths, setup.reward.names if setup.reward else ())
+        code = code_hashes(user_code(setup))
+        self._state = RunState(
+            config, code, self.inputs, agent, self._driver, self.recorder, self.hooks
+        )
+        self.checkpoint = Checkpoint() if checkpoint is None else checkpoint
+        self._state.register_with(self.checkpoint)
         permissions = Permissions(overwrite, allow_code_change, fresh_world)
-        self._attempt = Attempt(stage, self._state, self._store, self.checkpoint, permissions)
+        self._session = RunSession(setup, self._state, self._store, self.checkpoint, permissions)
         self._outcome: str | None = None
 
     @property
@@ -109,17 +120,21 @@ class Trainer:
     @property
     def step(self) -> int:
         """Steps collected so far."""
-        return self._engine.step
+        return self._learner.step
 
     @property
-    def learner(self) -> Learner:
-        if self._attempt.lost_policy is not None:
-            raise InputError(self._attempt.lost_policy)
-        return self._engine.learner
+    def agent(self) -> Agent:
+        """The agent that it trains: to read, to export, or to save for `load_agent`."""
+        if self._session.lost_policy is not None:
+            raise InputError(self._session.lost_policy)
+        if self._state.has_begun:
+            self._state.describe_environment()
+        self._state.agent.seed = self.config.run.seed or 0
+        return self._state.agent
 
     @property
     def resumed(self) -> bool:
-        return self._attempt.resumed
+        return self._session.resumed
 
     def train(self) -> RunResult:
         """Start, resume or extend the run. A run that has finished is only reported.
@@ -134,7 +149,7 @@ class Trainer:
                 stack.enter_context(claimed(self.paths))
             try:
                 with self.config.source.locating():
-                    finished = self._attempt.open()
+                    finished = self._session.open()
             except OSError as error:
                 raise self._as_failure(error) from error
             if finished is not None:
@@ -142,7 +157,7 @@ class Trainer:
             stack.enter_context(signals)
             with self._recording_failure():
                 status = self._run(signals)
-                self._attempt.close(status)
+                self._session.close(status)
         if status == "stopped" and signals.requested:
             raise RunStopped(
                 f"{signals.signal_name} stopped the run at step {self.step:,}. It is saved in "
@@ -150,7 +165,7 @@ class Trainer:
             )
         files = self.recorder.files
         frames = {name: x.frame() for name, x in files.items() if isinstance(x, MemoryRows)}
-        return RunResult(self.config, self._attempt.final_summary(), self.paths, frames)
+        return RunResult(self.config, self._session.final_summary(), self.paths, frames)
 
     def stop(self, *, finished: bool = False) -> None:
         """For a hook: end `train` at this step, as a run to resume or else as a finished one."""
@@ -158,7 +173,7 @@ class Trainer:
 
     def save_trainer(self) -> None:
         """Save a checkpoint now, wherever scheduled saves go. With no such place, it raises."""
-        self._attempt.save_on_request()
+        self._session.save_on_request()
 
     def load_from_file(self, file: str | Path, **options: Any) -> CheckpointLoadResult:
         """Restore a checkpoint of this experiment, so that `train` goes on from it.
@@ -167,14 +182,14 @@ class Trainer:
         `{"policy"}`, just those parts of the learner are replaced.
         """
         with _on_hardware(self.config):
-            return self._attempt.load(Path(file), **options)
+            return self._session.load(Path(file), **options)
 
     def close(self) -> None:
         """Close the environments."""
         with self.inputs.watching():
-            self._engine.close()
-            self.stage.close()
-        self._attempt.forget_outputs()
+            self._driver.env.close()
+            self.setup.close()
+        self._session.forget_outputs()
 
     def __enter__(self) -> Self:
         return self
@@ -184,48 +199,55 @@ class Trainer:
 
     def _run(self, signals: StopOnSignal) -> str:
         total, saves = self.config.rollout.total_steps, self.config.checkpoint
-        self._outcome, pace = None, self._engine.smallest_call
+        self._outcome, pace = None, self._driver.smallest_call
         for hook in self.hooks:
             hook.on_start(self)
         if not self.resumed:
-            self._attempt.save()  # so that a state which cannot be saved is found out at once
+            self._session.save()  # so that a state which cannot be saved is found out at once
+        self._run_due_hooks()
         while self.step < total and self._outcome is None and not signals.requested:
-            dues = [hook.next_due(self.step) for hook in self.hooks]
+            dues = {name: x.next_due(self.step) for name, x in self._state.named_hooks().items()}
             save_due = next_multiple(self.step, saves.every_steps)
-            pace = self._advance(earliest(total, save_due, *dues) or total, pace)
-            for hook, due in zip(self.hooks, dues, strict=True):
-                if due is not None and self.step >= due:
-                    hook.on_due(self)
-            is_late = self._attempt.seconds_since_save() >= (saves.every_seconds or float("inf"))
+            pace = self._advance(earliest(total, save_due, *dues.values()) or total, pace)
+            self._state.due = [x for x, due in dues.items() if due is not None and self.step >= due]
+            self._run_due_hooks()
+            is_late = self._session.seconds_since_save() >= (saves.every_seconds or float("inf"))
             if (self.step == save_due or is_late) and self.step < total and self._outcome is None:
-                self._attempt.save()
-        self._attempt.save()
+                self._session.save()
+        self._session.save()
         if self.step < total and self._outcome != "finished":
             return "stopped"
         for hook in self.hooks:
             hook.on_end(self)
         return "finished"
 
+    def _run_due_hooks(self) -> None:
+        hooks, due = self._state.named_hooks(), self._state.due
+        while due:
+            if due[0] in hooks:
+                hooks[due[0]].on_due(self)
+            del due[0]
+
     def _advance(self, goal: int, pace: int) -> int:
         """Take about `pace` steps toward `goal`, and return the pace for the next call."""
-        engine, window = self._engine, self.config.rollout.window_steps
+        driver, window = self._driver, self.config.rollout.window_steps
         until = min(max(goal, self.step + 1), self.step + pace)
         if until != goal and pace >= window:
             until -= until % window
         started = time.perf_counter()
-        stretch = engine.advance(until + -until % engine.task.num_envs)
-        self.recorder.header = self.recorder.header or self._attempt.header()
-        rows = self.recorder.record_steps(stretch, engine.course.labels)
-        updates = self.recorder.record_updates(stretch.updates)
+        batch = driver.advance(until + -until % driver.task.num_envs)
+        self.recorder.header = self.recorder.header or self._session.header()
+        rows = self.recorder.record_steps(batch, driver.schedule.labels)
+        updates = self.recorder.record_updates(batch.updates)
         seconds = time.perf_counter() - started
         self._state.seconds += seconds
-        if stretch.failure is not None:
-            raise stretch.failure
+        if batch.failure is not None:
+            raise batch.failure
         for hook in self.hooks:
             hook.on_steps(self, rows)
             if len(updates):
                 hook.on_updates(self, updates)
-        return max(engine.smallest_call, min(16 * pace, int(len(rows) * _CALL_SECONDS / seconds)))
+        return max(driver.smallest_call, min(16 * pace, int(len(rows) * _CALL_SECONDS / seconds)))
 
     @contextmanager
     def _recording_failure(self) -> Iterator[None]:
@@ -235,12 +257,14 @@ class Trainer:
             failure = self._as_failure(error)
             # The cause, a full disk for one, may well keep it from being written down.
             with suppress(OSError, SealegsError):
-                is_sound = isinstance(error, EpisodeEnded) or self._engine.is_interrupted
+                is_sound = isinstance(error, EpisodeEnded) or self._driver.is_interrupted
+                if isinstance(error, EvaluationFailed) and self._state.due:
+                    is_sound = self._state.repeats_due = True
                 if is_sound and self._store.place is not None:
-                    self._attempt.save()
+                    self._session.save()
             with suppress(OSError):
                 is_failure = isinstance(error, Exception | SystemExit)
-                self._attempt.close("failed" if is_failure else "stopped", str(failure) or None)
+                self._session.close("failed" if is_failure else "stopped", str(failure) or None)
             if failure is error:
                 raise
             raise failure from error

@@ -12,7 +12,7 @@ import sealegs
 from sealegs.config.plugins import load_plugins
 from sealegs.config.registry import METHODS
 from sealegs.errors import InputError
-from sealegs.training.compiling import compile_experiment
+from sealegs.training.setup.resolve import compile_experiment
 
 SHIFTS = [regime("a", 200), regime("b", 184, reward_scale=-1.0), regime("c", alias_of="a")]
 
@@ -35,7 +35,7 @@ def document(*methods, name="ppo", env="worlds:Switchboard", regimes=SHIFTS, ste
 def learner_at(step, document):
     trainer = sealegs.Trainer(document, hooks=[StopAt(step)], programs=PROGRAMS)
     trainer.train()
-    return jax.tree.map(np.asarray, trainer.learner)
+    return jax.tree.map(np.asarray, trainer.agent.state)
 
 
 def fired_at(updates, name):
@@ -75,7 +75,7 @@ def test_ppo_ewc_is_ppo_with_ewc_and_holds_the_policy_after_a_shift():
     assert preset.updates.equals(listed.updates)
 
     def moved(document):
-        actors = [learner_at(step, document).policy["weights"]["actor"] for step in (192, 1536)]
+        actors = [learner_at(step, document).params["weights"]["actor"] for step in (192, 1536)]
         return sum(abs(x).sum() for x in jax.tree.leaves(jax.tree.map(np.subtract, *actors)))
 
     assert moved(preset.config) < moved(document(**options)) / 2
@@ -83,7 +83,7 @@ def test_ppo_ewc_is_ppo_with_ewc_and_holds_the_policy_after_a_shift():
 
 def test_freeze_keeps_what_was_learnt_before_the_shift_whatever_other_methods_do():
     frozen = document("freeze", "shrink_perturb")
-    early, before, end = (learner_at(step, frozen).policy for step in (128, 192, 512))
+    early, before, end = (learner_at(step, frozen).params for step in (128, 192, 512))
     np.testing.assert_equal(end, before)
     assert early["normalizer"]["count"] < before["normalizer"]["count"]
 
@@ -92,15 +92,15 @@ def test_freeze_at_step_zero_needs_no_grant_and_keeps_another_runs_policy(tmp_pa
     train(document(), tmp_path)
     frozen = document({"name": "freeze", "at_step": 0})
     frozen["run"]["start_from"] = str(tmp_path / "run")
-    np.testing.assert_equal(learner_at(512, frozen).policy, learner_at(512, document()).policy)
-    assert sealegs.Trainer(frozen).backend.grants == frozenset()
+    np.testing.assert_equal(learner_at(512, frozen).params, learner_at(512, document()).params)
+    assert sealegs.Trainer(frozen).algorithm.privileges == frozenset()
 
 
 def test_reset_restores_the_untrained_learner_at_each_shift():
-    untrained = sealegs.Trainer(document("reset")).backend.init()
+    untrained = sealegs.Trainer(document("reset")).algorithm.init()
     for step, is_fresh in [(256, True), (320, False), (448, True)]:
         learner = learner_at(step, document("reset"))
-        parts = [(x.policy, x.optimizer, x.loss["returns"]) for x in (learner, untrained)]
+        parts = [(x.params, x.opt_state, x.statistics["returns"]) for x in (learner, untrained)]
         assert jax.tree.all(jax.tree.map(np.array_equal, *parts)) == is_fresh
 
 
@@ -112,7 +112,7 @@ def test_only_a_learner_that_is_told_the_regime_can_read_labels():
     assert actions(regime("b", 100, alias_of="a")).equals(actions(regime("b", 100)))
     told = train(document(learning_rate=0.01, told_regime=True))
     assert told.summary["grants"] == ["labels"]
-    weights = learner_at(64, document(learning_rate=0.01, told_regime=True)).policy["weights"]
+    weights = learner_at(64, document(learning_rate=0.01, told_regime=True)).params["weights"]
     assert len(weights["actor"]["layers"][0]["weight"]) == 1 + 2
 
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from benches import ROWS, Bench, forward, softmax
 
-from sealegs.algorithms.backend import Block
+from sealegs.algorithms import Block
 from sealegs.algorithms.methods.ewc import Recent
-from sealegs.algorithms.methods.replay import reservoir_slots
+from sealegs.buffers.reservoir import Reservoir, random_bits
 from sealegs.policies.actions import Continuous
 
 
@@ -17,9 +17,9 @@ def test_the_fisher_diagonal_of_a_masked_softmax_squares_each_samples_gradient()
     mask = (bench.normal(21, 4) > -0.5) | (np.arange(4) == 0)
     noise = np.float32(bench.rng.gumbel(size=(21, 4)))
     rows = Recent(x, mask, noise, filled)
-    fisher = bench.tree(jax.jit(bench.method.fisher_diagonal)(bench.learnt, rows))
+    fisher = bench.tree(jax.jit(bench.method.fisher_diagonal)(bench.params, rows))
 
-    (logits,) = forward(bench.tree(bench.learnt.weights)["actor"], x)
+    (logits,) = forward(bench.tree(bench.params.weights)["actor"], x)
     action = np.where(mask, logits + noise, -np.inf).argmax(1)
     score = (np.eye(4)[action] - softmax(logits, mask))[filled]
     gradients = x[filled, :, None] * score[:, None]
@@ -43,14 +43,14 @@ def test_boundaries_add_up_the_fisher_of_a_gaussian_on_the_windows_before_them()
     # With a = mean + sigma n: d log pi / d mean = n / sigma, and d log pi / d log sigma = n^2 - 1.
     x, n = old[first.drawn.rows], first.drawn.noise
     sigma, fisher = (
-        np.exp(bench.tree(bench.learnt.weights)["log_std"]),
+        np.exp(bench.tree(bench.params.weights)["log_std"]),
         bench.tree(anchor.importance),
     )
     expected = ((x[:, :, None] * (n / sigma)[:, None]) ** 2).mean(0)
     np.testing.assert_allclose(fisher["actor"]["layers"][0]["weight"], 0.25 + expected, rtol=1e-4)
     np.testing.assert_allclose(fisher["log_std"], 0.25 + ((n**2 - 1) ** 2).mean(0), rtol=1e-4)
-    np.testing.assert_array_equal(anchor.weights, bench.learnt.weights)
-    penalty = bench.method.loss(bench.learnt.weights + 2, anchor, update, 0)
+    np.testing.assert_array_equal(anchor.weights, bench.params.weights)
+    penalty = bench.method.loss(bench.params.weights + 2, anchor, update, 0)
     assert float(penalty) == pytest.approx(3 / 2 * 4 * float(anchor.importance.sum()), rel=1e-5)
 
 
@@ -61,8 +61,8 @@ def test_replay_clones_the_remembered_policy_and_value_under_the_remembered_mask
     update = update._replace(memory=jax.jit(bench.method.remember)(update), value_scale=(1.0, 4.0))
     loss = jax.jit(bench.method.loss)(bench.initial.weights, (), update, 2)
 
-    picks = update.drawn.picks[2]
-    then, now = (bench.tree(x.weights) for x in (bench.learnt, bench.initial))
+    picks = update.drawn.replay[2].view(np.uint32) % ROWS
+    then, now = (bench.tree(x.weights) for x in (bench.params, bench.initial))
     p, q = (softmax(forward(w["actor"], bench.observation)[-1], mask)[picks] for w in (then, now))
     kl = (p * np.log(np.where(p > 0, p, 1) / np.where(p > 0, q, 1))).sum(1)
     old, new = (forward(w["critic"], bench.observation)[-1][picks, 0] for w in (then, now))
@@ -73,13 +73,13 @@ def test_replay_clones_the_remembered_policy_and_value_under_the_remembered_mask
 
 
 def test_the_reservoir_keeps_every_step_with_equal_chance():
-    rng, steps, kept = np.random.default_rng(0), np.arange(200).reshape(4, 50), np.zeros(200)
+    rng, steps, kept = np.random.default_rng(0), np.arange(200.0).reshape(4, 50, 1), np.zeros(200)
+    add = jax.jit(Reservoir.add)
     for _ in range(1000):
-        reservoir = np.zeros(21, int)
-        for window, slots in zip(steps, reservoir_slots(rng, steps, 20), strict=True):
-            assert len(set(slots[slots < 20])) == (slots < 20).sum()
-            reservoir[slots] = window
-        kept[reservoir[:20]] += 1
+        reservoir = Reservoir.empty(20, 1)
+        for window in steps:
+            reservoir = add(reservoir, window, random_bits(rng, (50,)))
+        kept[np.asarray(reservoir.rows, int)[:, 0]] += 1
     np.testing.assert_allclose(kept.reshape(10, 20).mean(1), 100, rtol=0.08)
 
 

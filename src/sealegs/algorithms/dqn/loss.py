@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 
+from sealegs.algorithms.base import Metrics
 from sealegs.algorithms.dqn.settings import DQNSettings
 from sealegs.arrays import Array, Tree
 from sealegs.policies.network_policy import NetworkPolicy
 from sealegs.policies.q_network import action_values
-
-MEASURES = ("loss", "q_value", "td_error")
 
 
 class Batch(NamedTuple):
@@ -40,8 +39,8 @@ class Objective:
             ranking = self._policy.network.actor(jnp, weights, inputs)
         return self._taken(values, self._actions.choose(jnp, ranking, mask))
 
-    def loss(self, weights: Tree, batch: Batch) -> tuple[Array, tuple[Array, Array]]:
-        """The loss, with each row's absolute error and the `MEASURES` as one vector.
+    def loss(self, weights: Tree, batch: Batch) -> tuple[Array, Metrics]:
+        """The loss, and its metrics for each row and choice.
 
         loss = mean(weight e^2), where e = Q(s, a) - target. Past a Huber threshold d, e^2 becomes
         d (2 |e| - d).
@@ -52,7 +51,7 @@ class Objective:
         if (threshold := self._settings.huber_threshold) is not None:
             cost = jnp.where(size > threshold, threshold * (2 * size - threshold), cost)
         cost *= batch.weight[:, None]
-        return cost.mean(), (size.mean(-1), jnp.stack([cost, value, size]).mean((1, 2)))
+        return cost.mean(), {"loss": cost, "q_value": value, "td_error": size}
 
     def _taken(self, values: Array, action: Array) -> Array:
         chosen = values * self._actions.features(jnp, action)

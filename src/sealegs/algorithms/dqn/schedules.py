@@ -1,4 +1,4 @@
-"""What changes with the step alone. It is worked out on the host, in 64 bits, and never saved."""
+"""What changes with the learner's age alone. It is worked out on the host, in 64 bits."""
 
 import numpy as np
 
@@ -6,15 +6,15 @@ from sealegs.algorithms.dqn.settings import DQNSettings
 from sealegs.arrays import Array
 
 
-def epsilon(settings: DQNSettings, step: Array) -> Array:
-    """The chance of a random action: end + (start - end) f(step / decay).
+def epsilon(settings: DQNSettings, age: Array) -> Array:
+    """The chance of a random action: end + (start - end) f(age / decay).
 
     f(x) is max(1 - x, 0) on the linear schedule, and exp(-x) on the exponential one.
     """
-    age = step / settings.epsilon_decay_steps
-    left = np.maximum(1 - age, 0) if settings.epsilon_schedule == "linear" else np.exp(-age)
+    x = age / settings.epsilon_decay_steps
+    left = np.maximum(1 - x, 0) if settings.epsilon_schedule == "linear" else np.exp(-x)
     chance = settings.epsilon_end + (settings.epsilon_start - settings.epsilon_end) * left
-    return np.where(step < settings.random_steps, 1.0, chance)
+    return np.where(age < settings.random_steps, 1.0, chance)
 
 
 def gradient_steps_per_window(settings: DQNSettings, window_steps: int) -> int:
@@ -26,9 +26,9 @@ def idle_windows(settings: DQNSettings, window_steps: int) -> int:
     return max(settings.warmup_steps - 1, 0) // window_steps
 
 
-def gradient_steps_by(settings: DQNSettings, window_steps: int, step: Array) -> Array:
-    """The gradient steps taken once `step` steps have been collected."""
-    learning = np.maximum(step // window_steps - idle_windows(settings, window_steps), 0)
+def gradient_steps_by(settings: DQNSettings, window_steps: int, age: Array) -> Array:
+    """The gradient steps taken once `age` steps have been collected."""
+    learning = np.maximum(age // window_steps - idle_windows(settings, window_steps), 0)
     return learning * gradient_steps_per_window(settings, window_steps)
 
 

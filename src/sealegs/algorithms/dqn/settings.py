@@ -4,39 +4,17 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from sealegs.algorithms.methods.settings import Composable
-from sealegs.config.settings import Count, Decay, Natural, NonNegative, Positive, Settings, Share
+from sealegs.algorithms.settings import GradientSettings
+from sealegs.buffers.settings import ReplayBufferSettings
+from sealegs.config.settings import Count, Natural, NonNegative, Positive, Share
 from sealegs.errors import SettingError
-from sealegs.policies.layers import Activation, Initializer
-from sealegs.policies.settings import MLP
+from sealegs.policies.activations import Activation
+from sealegs.policies.layers import Initializer
 
 
-class ReplaySettings(Settings):
-    """What the replay buffer holds, and how it is sampled."""
-
-    buffer_steps: Annotated[Count, Field(le=2**30)] = 100_000
-    """How many of the latest steps the buffer holds."""
-    gamma: Share = 0.99
-    """The discount."""
-    n_steps: Count = 3
-    """How many rewards a target sums before it bootstraps."""
-    prioritized: bool = False
-    """Replay a step more often the larger its last error was."""
-    priority_exponent: NonNegative = 0.6
-    """Alpha: a step's chance is proportional to its absolute error to this power."""
-
-    @model_validator(mode="after")
-    def _holds_a_whole_return(self) -> Self:
-        if self.n_steps > self.buffer_steps:
-            raise SettingError(("n_steps",), f"exceeds buffer_steps, which is {self.buffer_steps}")
-        return self
-
-
-class DQNSettings(ReplaySettings, Composable, MLP):
+class DQNSettings(ReplayBufferSettings, GradientSettings):
     """The `dqn` backend's `params`. Those of `MLP` shape the default network."""
 
-    seed: Natural = 0
-    """Seeds the initial weights, exploration and the choice of minibatches."""
     hidden_sizes: list[Count] = Field(default=[64])
     """The hidden layers of the action values' stream and, if dueling, of the state value's."""
     shared_sizes: list[Count] = Field(default=[64])
@@ -50,11 +28,9 @@ class DQNSettings(ReplaySettings, Composable, MLP):
     double: bool = True
     """Have the trained network choose the next action, and the target network value it."""
     learning_rate: NonNegative = 5e-4
-    """Adam's step size."""
-    adam_betas: tuple[Decay, Decay] = (0.9, 0.999)
-    """The decay of Adam's two moments."""
+    """The optimiser's step size."""
     adam_epsilon: Positive = 1e-8
-    """Added to the denominator of Adam's step."""
+    """Added to the denominator of the default Adam's step."""
     gradient_steps: Count | None = None
     """Gradient steps after each window. When unset, one for every 4 steps of the window."""
     minibatch_size: Count = 64
@@ -74,7 +50,7 @@ class DQNSettings(ReplaySettings, Composable, MLP):
     epsilon_schedule: Literal["linear", "exponential"] = "linear"
     """How the chance of a random action goes from `epsilon_start` to `epsilon_end`."""
     epsilon_start: Share = 1.0
-    """That chance at step 0."""
+    """That chance when the learner is new."""
     epsilon_end: Share = 0.05
     """That chance for the rest of the run."""
     epsilon_decay_steps: Positive = 10_000
@@ -83,10 +59,6 @@ class DQNSettings(ReplaySettings, Composable, MLP):
     """Beta: how much of prioritised replay's bias is corrected at first. Zero corrects none."""
     importance_anneal_gradient_steps: Count | None = 100_000
     """Over this many gradient steps beta rises to 1. Null holds it."""
-    normalize_observations: bool = True
-    """Standardise the numeric parts of an observation by their running mean and deviation."""
-    normalizer_horizon_steps: Count = 1_000_000
-    """Roughly how many steps the running statistics remember."""
     diagnostics_every_steps: Count | None = None
     """Measure each layer this often. It is off because a short window says little of a layer."""
 

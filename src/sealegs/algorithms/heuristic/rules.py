@@ -25,10 +25,10 @@ _STEADY_QUEUE = 6
 _NEARLY_OVERDUE_STEPS = OVERDUE_STEPS - 2
 
 
-Knobs = Mapping[str, Array]
+RuleParams = Mapping[str, Array]
 
 
-def knobs_of(settings: HeuristicSettings) -> Knobs:
+def rule_params(settings: HeuristicSettings) -> RuleParams:
     """The settings as arrays, so that one compiled program serves them all."""
     return {
         **{rule: np.array(rule == settings.rule) for rule in get_args(Rule)},
@@ -42,49 +42,49 @@ def knobs_of(settings: HeuristicSettings) -> Knobs:
     }
 
 
-def outbound_scores(xp: Namespace, knobs: Knobs, observation: Array) -> Array:
+def outbound_scores(xp: Namespace, params: RuleParams, observation: Array) -> Array:
     fields = Outbound.fields
     queues, guards = fields.read(observation, "queues"), fields.read(observation, "guards")
     # The orders that are due soon are those nearest the door.
     further_on = queues @ np.tri(len(STAGES), k=-1, dtype=np.float32)
     holds_due = further_on < fields.read(observation, "due_soon")
-    order = queues + _FIRST * (knobs["earliest_deadline"] & holds_due)
-    order = xp.where(knobs["shortest_job"], np.arange(len(STAGES)), order)
+    order = queues + _FIRST * (params["earliest_deadline"] & holds_due)
+    order = xp.where(params["shortest_job"], np.arange(len(STAGES)), order)
     helping = xp.where(queues > _STEADY_QUEUE, _WORK + order, _NEVER)
-    picking = xp.where(knobs["pick_for"], helping[..., :1], _NEVER)
+    picking = xp.where(params["pick_for"], helping[..., :1], _NEVER)
 
-    is_low = guards.sum(-1, keepdims=True) < knobs["guard_below"]
-    guarding = _chosen_guard(xp, knobs, guards) * xp.where(is_low, _GUARD, _SPARE_GUARD)
-    repair_above = xp.where(knobs["severity_first"], 0, knobs["repair_above"])
+    is_low = guards.sum(-1, keepdims=True) < params["guard_below"]
+    guarding = _chosen_guard(xp, params, guards) * xp.where(is_low, _GUARD, _SPARE_GUARD)
+    repair_above = xp.where(params["severity_first"], 0, params["repair_above"])
     repairing = _repairs(xp, repair_above, fields, observation)
-    return _after_waiting(xp, knobs, [picking, helping[..., 1:], repairing, guarding])
+    return _after_waiting(xp, params, [picking, helping[..., 1:], repairing, guarding])
 
 
-def inbound_scores(xp: Namespace, knobs: Knobs, observation: Array) -> Array:
+def inbound_scores(xp: Namespace, params: RuleParams, observation: Array) -> Array:
     fields = Inbound.fields
     waiting = fields.read(observation, "waiting")
     steps_left = fields.read(observation, "head_steps_left")
-    order = xp.where(knobs["earliest_deadline"], -steps_left, waiting)
-    order = xp.where(knobs["shortest_job"], -fields.read(observation, "head_pallets"), order)
-    order = xp.where(knobs["severity_first"], np.arange(len(SERVICE_LEVELS)), order)
-    order += _FIRST * (knobs["avoid_changeovers"] & (fields.read(observation, "ready_docks") > 0))
-    has_time = waiting.sum(-1, keepdims=True) <= knobs["expedite_above"]
-    guarded = _chosen_guard(xp, knobs, fields.read(observation, "guards")) & has_time
+    order = xp.where(params["earliest_deadline"], -steps_left, waiting)
+    order = xp.where(params["shortest_job"], -fields.read(observation, "head_pallets"), order)
+    order = xp.where(params["severity_first"], np.arange(len(SERVICE_LEVELS)), order)
+    order += _FIRST * (params["avoid_changeovers"] & (fields.read(observation, "ready_docks") > 0))
+    has_time = waiting.sum(-1, keepdims=True) <= params["expedite_above"]
+    guarded = _chosen_guard(xp, params, fields.read(observation, "guards")) & has_time
     handling = xp.concatenate([guarded, ~guarded.any(-1, keepdims=True)], -1)
     docking = xp.where(handling[..., None, :], _WORK + order[..., None], _NEVER)
     docking = docking.reshape(*order.shape[:-1], len(SERVICE_LEVELS) * len(HANDLINGS))
 
     deferring = xp.where(steps_left == 1, _WORK - _FIRST, _NEVER)
-    repairing = _repairs(xp, knobs["repair_above"], fields, observation).max(-1, keepdims=True)
-    return _after_waiting(xp, knobs, [docking, deferring, repairing])
+    repairing = _repairs(xp, params["repair_above"], fields, observation).max(-1, keepdims=True)
+    return _after_waiting(xp, params, [docking, deferring, repairing])
 
 
 SCORES = {"outbound": outbound_scores, "inbound": inbound_scores}
 
 
-def _after_waiting(xp: Namespace, knobs: Knobs, groups: list[Array]) -> Array:
+def _after_waiting(xp: Namespace, params: RuleParams, groups: list[Array]) -> Array:
     """The score of waiting, which is the first action, and then those of `groups`."""
-    scores = xp.where(knobs["idle"], _NEVER, xp.concatenate(groups, -1))
+    scores = xp.where(params["idle"], _NEVER, xp.concatenate(groups, -1))
     return xp.concatenate([xp.full((*scores.shape[:-1], 1), _WAIT), scores], -1)
 
 
@@ -94,7 +94,7 @@ def _repairs(xp: Namespace, urgent_above: Array, fields: Fields, observation: Ar
     return load + xp.where((load > urgent_above) | is_old, _URGENT_REPAIR, _SPARE_REPAIR)
 
 
-def _chosen_guard(xp: Namespace, knobs: Knobs, guards: Array) -> Array:
+def _chosen_guard(xp: Namespace, params: RuleParams, guards: Array) -> Array:
     """Flags for the guard to keep up, of which at most one is set."""
     weakest = guards.argmin(-1)[..., None] == np.arange(len(GUARDS))
-    return xp.where(knobs["rotates"], weakest, knobs["guard"])
+    return xp.where(params["rotates"], weakest, params["guard"])

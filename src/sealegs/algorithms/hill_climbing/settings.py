@@ -17,6 +17,6 @@ class HillClimbingSettings(Settings):
     score_over: Literal["auto", "window", "episodes"] = "auto"
     """What a trial lasts. `auto` is whole episodes if `rollout.auto_reset` is on."""
     trial_length: Count = 1
-    """Windows, or whole episodes of every copy, in one trial."""
+    """Windows, or whole episodes of every environment, in one trial."""
     rescore_every: Count = 2
     """Trials of candidates between two of the best weights, whose score may have gone stale."""

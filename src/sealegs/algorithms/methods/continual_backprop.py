@@ -6,19 +6,21 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from sealegs.algorithms.backend import Block, Diagnostics
-from sealegs.algorithms.methods.host import Host
-from sealegs.algorithms.methods.method import Learnt, Method, Update
+from sealegs.algorithms.base import Metrics
+from sealegs.algorithms.methods.context import MethodContext
+from sealegs.algorithms.methods.method import Method, Update
 from sealegs.algorithms.methods.settings import ContinualBackpropSettings
 from sealegs.algorithms.methods.units import Units
+from sealegs.algorithms.parameters import Params
+from sealegs.algorithms.task import Block
 from sealegs.arrays import Array
 
 _ROWS = 32
 """A running mean over many windows needs only a few rows of each."""
 
 
-class Ledger(NamedTuple):
-    """The first four have an element for each hidden unit, layer after layer."""
+class UnitState(NamedTuple):
+    """The first four have an element for each hidden unit, or output of one, layer after layer."""
 
     age: Array
     """In gradient steps."""
@@ -34,33 +36,39 @@ class Ledger(NamedTuple):
 class ContinualBackprop(Method):
     """A unit's utility is a running mean of |activation| times the sum of |outgoing weights|."""
 
+    replaces_units = True
+
     def __init__(self, settings: ContinualBackpropSettings) -> None:
         self.settings = settings
 
-    def attach(self, host: Host) -> None:
+    def attach(self, host: MethodContext) -> None:
         super().attach(host)
         self._units = Units.needed_by("continual_backprop", host)
         self._widths = list(self._units.widths.values())
+        self._outputs = [width * self._units.outputs_per_unit for width in self._widths]
 
-    def init(self, learnt: Learnt) -> Ledger:
-        per_unit = np.zeros((4, sum(self._widths)), np.float32)
-        return Ledger._make([*per_unit, np.zeros(len(self._widths), np.float32), np.int32(0)])
+    def init(self, params: Params) -> UnitState:
+        units, outputs = (np.zeros(sum(x), np.float32) for x in (self._widths, self._outputs))
+        owed = np.zeros(len(self._widths), np.float32)
+        return UnitState._make([units, units, outputs, units, owed, np.int32(0)])
 
     def draw(self, block: Block) -> Array:
         return self.host.draw_keys(block, "continual_backprop")
 
-    def after_update(self, learnt: Learnt, state: Ledger, update: Update) -> tuple[Learnt, Ledger]:
+    def after_update(
+        self, params: Params, state: UnitState, update: Update
+    ) -> tuple[Params, UnitState]:
         settings, steps = self.settings, update.gradient_steps
         observation = update.steps.observation
-        found = self._units.activations(learnt, observation[:: -(-len(observation) // _ROWS)])
-        weights = self.host.unflatten(learnt.weights)
-        outgoing = [
-            sum(abs(reader.of(weights)["weight"]).sum(1) for reader in self._units.readers(place))
-            for place in found
-        ]
-        activation = jnp.concatenate(list(found.values()), -1)
-        utility = abs(activation).mean(0) * jnp.concatenate(outgoing)
-
+        found = self._units.activations(params, observation[:: -(-len(observation) // _ROWS)])
+        weights = self.host.unflatten(params.weights)
+        utilities = []
+        for layer, x in found.items():
+            outgoing = sum(
+                abs(each.of(weights)["weight"]).sum(1) for each in self._units.readers(layer)
+            )
+            utilities.append(self._units.per_unit(jnp.abs(x).mean(0) * outgoing))
+        activation, utility = jnp.concatenate(list(found.values()), -1), jnp.concatenate(utilities)
         kept = settings.utility_decay**steps
         age = jnp.minimum(state.age + steps, settings.maturity_gradient_steps)
         mature = age >= settings.maturity_gradient_steps
@@ -72,36 +80,40 @@ class ContinualBackprop(Method):
             mass=kept * state.mass + (1 - kept),
             owed=jnp.minimum(state.owed + settings.replacement_rate * steps * eligible, eligible),
         )
-        learnt, state, *_ = jax.lax.cond(
+        params, state, *_ = jax.lax.cond(
             (state.owed >= 1).any(),
             self._replace,
             lambda *x: x,
-            learnt,
+            params,
             state,
             mature,
             update.drawn,
         )
-        return learnt, state
+        return params, state
 
-    def measure(self, learnt: Learnt, state: Ledger, update: Update) -> Diagnostics:
+    def measure(self, params: Params, state: UnitState, update: Update) -> Metrics:
         return {"continual_backprop_replaced": state.replaced}
 
     def _replace(
-        self, learnt: Learnt, state: Ledger, mature: Array, key: Array
-    ) -> tuple[Learnt, Ledger, Array, Array]:
+        self, params: Params, state: UnitState, mature: Array, key: Array
+    ) -> tuple[Params, UnitState, Array, Array]:
         mass, due = jnp.maximum(state.mass, 1e-30), jnp.floor(state.owed)
         utilities = jax.lax.split(jnp.where(mature, state.utility / mass, jnp.inf), self._widths)
-        means = jax.lax.split(state.activation / mass, self._widths)
-        weights, chosen = self.host.unflatten(learnt.weights), {}
-        for index, place in enumerate(self._units.widths):
-            chosen[place] = utilities[index].argsort().argsort() < due[index]
+        sums = jax.lax.split(state.activation, self._outputs)
+        masses = jax.lax.split(mass, self._widths)
+        weights, chosen, outputs = self.host.unflatten(params.weights), {}, []
+        for index, layer in enumerate(self._units.widths):
+            chosen[layer] = utilities[index].argsort().argsort() < due[index]
+            outputs.append(self._units.per_output(chosen[layer]))
+            mean = sums[index] / self._units.per_output(masses[index])
             # What a unit adds on average moves into the biases that it fed.
-            for reader in self._units.readers(place):
-                layer = reader.of(weights)
-                layer["bias"] += (chosen[place] * means[index]) @ layer["weight"]
-        learnt = learnt._replace(weights=self.host.flatten(weights))
-        flags = jnp.concatenate(list(chosen.values()))
-        per_unit = (jnp.where(flags, 0, x) for x in state[:4])
-        count = state.replaced + flags.sum(dtype=np.int32)
-        state = Ledger._make([*per_unit, state.owed - due, count])
-        return self._units.replaced(learnt, chosen, key), state, mature, key
+            for reader in self._units.readers(layer):
+                arrays = reader.of(weights)
+                arrays["bias"] += (outputs[-1] * mean) @ arrays["weight"]
+        params = params._replace(weights=self.host.flatten(weights))
+        units = jnp.concatenate(list(chosen.values()))
+        flags = units, units, jnp.concatenate(outputs), units
+        cleared = (jnp.where(where, 0, x) for where, x in zip(flags, state, strict=False))
+        count = state.replaced + units.sum(dtype=np.int32)
+        state = UnitState._make([*cleared, state.owed - due, count])
+        return self._units.replaced(params, chosen, key), state, mature, key

@@ -6,12 +6,14 @@ from itertools import product
 import jax
 import jax.numpy as jnp
 
-from sealegs.algorithms.backend import Block, Diagnostics
+from sealegs.algorithms.base import Metrics
 from sealegs.algorithms.lapack import load_lapack
-from sealegs.algorithms.methods.host import Host
-from sealegs.algorithms.methods.method import Learnt, Method, Update
+from sealegs.algorithms.methods.context import MethodContext
+from sealegs.algorithms.methods.method import Method, Update
 from sealegs.algorithms.methods.triggers import reaches_multiple
-from sealegs.algorithms.methods.units import Place, Units, relative_activity
+from sealegs.algorithms.methods.units import LayerId, Units
+from sealegs.algorithms.parameters import Params
+from sealegs.algorithms.task import Block
 from sealegs.arrays import Array, Tree
 from sealegs.policies.networks import MLPNetwork
 
@@ -25,9 +27,9 @@ class LayerDiagnostics(Method):
     def __init__(self, every_steps: int, dormant_threshold: float) -> None:
         self._every_steps, self._dormant_threshold = every_steps, dormant_threshold
 
-    def attach(self, host: Host) -> None:
+    def attach(self, host: MethodContext) -> None:
         super().attach(host)
-        self._is_ever_due = host.task.total_steps >= self._every_steps
+        self._is_ever_due = (host.task.total_steps or self._every_steps) >= self._every_steps
         self._units: Units | None = None
         self._saturates = False
         if isinstance(network := host.policy.network, MLPNetwork):
@@ -36,20 +38,20 @@ class LayerDiagnostics(Method):
             if self._is_ever_due:
                 load_lapack()
 
-    def init(self, learnt: Learnt) -> Array:
-        return learnt.weights
+    def init(self, params: Params) -> Array:
+        return params.weights
 
     def draw(self, block: Block) -> Array:
         return reaches_multiple(block, self._every_steps)
 
-    def measure(self, learnt: Learnt, state: Array, update: Update) -> Diagnostics:
+    def measure(self, params: Params, state: Array, update: Update) -> Metrics:
         names = self._names()
         if not self._is_ever_due:  # the fields stay, so that an extended run equals an unbroken one
-            return dict.fromkeys(names, jnp.nan)
+            return dict.fromkeys(names, jnp.array(jnp.nan))
         # One vector leaves the branch, because each array would cost time at every update.
         values = jax.lax.cond(
             update.drawn,
-            lambda: jnp.stack(list(self._values(learnt, state, update.steps.observation))),
+            lambda: jnp.stack(list(self._values(params, state, update.steps.observation))),
             lambda: jnp.full(len(names), jnp.nan, jnp.float32),
         )
         return dict(zip(names, values, strict=True))
@@ -57,21 +59,25 @@ class LayerDiagnostics(Method):
     def _names(self) -> list[str]:
         of_units = ("saturated_share" if self._saturates else "dormant_share", "effective_rank")
         pairs = [
-            *product(_layers(self.host.example), ("weight_norm", "distance_from_init")),
+            *product(_layers(self.host.groups.example), ("weight_norm", "distance_from_init")),
             *product(self._units.widths if self._units else (), of_units),
         ]
         return [f"{measure}/{layer}" for layer, measure in pairs]
 
-    def _values(self, learnt: Learnt, initial: Array, observation: Array) -> Iterator[Array]:
+    def _values(self, params: Params, initial: Array, observation: Array) -> Iterator[Array]:
         """In the order of `_names`."""
-        squares = jnp.stack([learnt.weights, learnt.weights - initial]) ** 2
+        squares = jnp.stack([params.weights, params.weights - initial]) ** 2
         for layer in _layers(jax.vmap(self.host.unflatten)(squares)).values():
             yield from jnp.sqrt(sum(x.reshape(2, -1).sum(1) for x in jax.tree.leaves(layer)))
-        for x in self._units.activations(learnt, observation).values() if self._units else ():
+        if (units := self._units) is None:
+            return
+        for x in units.activations(params, observation).values():
             if self._saturates:
-                yield (abs(x) > SATURATION).mean(dtype=jnp.float32)
+                yield (jnp.abs(x) > SATURATION).mean(dtype=jnp.float32)
             else:
-                yield (relative_activity(x) <= self._dormant_threshold).mean(dtype=jnp.float32)
+                yield (units.relative_activity(x) <= self._dormant_threshold).mean(
+                    dtype=jnp.float32
+                )
             yield effective_rank(x)
 
 
@@ -81,7 +87,7 @@ def _layers(weights: Tree) -> dict[str, Tree]:
     for tower in sorted(weights.keys() - {"module", "log_std"}):
         if weights[tower]["images"]:
             layers[f"{tower}/images"] = weights[tower]["images"]
-        layers |= {str(Place(tower, n)): x for n, x in enumerate(weights[tower]["layers"])}
+        layers |= {str(LayerId(tower, n)): x for n, x in enumerate(weights[tower]["layers"])}
     return layers
 
 

@@ -7,10 +7,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from sealegs.algorithms.backend import Block
-from sealegs.algorithms.methods.host import Host
-from sealegs.algorithms.methods.method import Learnt, Method, Update
+from sealegs.algorithms.methods.context import MethodContext
+from sealegs.algorithms.methods.method import Method, Update
 from sealegs.algorithms.methods.settings import EWCSettings
+from sealegs.algorithms.parameters import Params
+from sealegs.algorithms.task import Block
 from sealegs.arrays import Array
 
 _GRADIENTS_AT_ONCE = 16
@@ -44,6 +45,8 @@ class EWC(Method):
     F = decay F + the Fisher diagonal of the policy on the steps before that window.
     """
 
+    needs_stochastic_policy = True
+
     def __init__(self, settings: EWCSettings) -> None:
         self.settings = self.trigger = settings
 
@@ -51,18 +54,17 @@ class EWC(Method):
     def has_loss(self) -> bool:
         return self.settings.strength > 0
 
-    def attach(self, host: Host) -> None:
+    def attach(self, host: MethodContext) -> None:
         super().attach(host)
-        host.require_ppo("ewc")
         settings, steps = self.settings, host.task.window_steps
         windows = min(math.ceil(settings.horizon_steps / steps), settings.samples)
         self._rows = min(math.ceil(settings.samples / windows), steps)
         self._slots = windows + 1
         given = settings.fisher_seed
-        self._seed = host.seeds["fisher_seed"] if given is None else given
+        self._seed = getattr(host.settings, "fisher_seed", host.seed) if given is None else given
 
-    def init(self, learnt: Learnt) -> Anchor:
-        return Anchor(learnt.weights, np.zeros_like(learnt.weights))
+    def init(self, params: Params) -> Anchor:
+        return Anchor(params.weights, np.zeros_like(params.weights))
 
     def blank_memory(self) -> Recent:
         shape, policy = (self._slots, self._rows), self.host.policy
@@ -85,7 +87,8 @@ class EWC(Method):
     def remember(self, update: Update) -> Recent:
         steps, (slot, rows, noise) = update.steps, update.drawn
         mask = True if steps.mask is None else steps.mask[rows]
-        new = Recent(steps.observation[rows], mask, noise, True)
+        is_own = True if steps.valid is None else steps.valid[rows]
+        new = steps.observation[rows], mask, noise, is_own
         return Recent(*(x.at[slot].set(y) for x, y in zip(update.memory, new, strict=True)))
 
     def loss(self, weights: Array, state: Anchor, update: Update, index: Array) -> Array:
@@ -93,22 +96,22 @@ class EWC(Method):
             self.settings.strength / 2 * (state.importance * (weights - state.weights) ** 2).sum()
         )
 
-    def on_boundary(self, learnt: Learnt, state: Anchor, update: Update) -> tuple[Learnt, Anchor]:
+    def on_boundary(self, params: Params, state: Anchor, update: Update) -> tuple[Params, Anchor]:
         recent = update.memory
         # The newest window is partly of the next regime.
         recent = recent._replace(filled=recent.filled.at[update.drawn.slot].set(False))
         rows = Recent(*(x.reshape(self._slots * self._rows, *x.shape[2:]) for x in recent))
-        fisher = self.fisher_diagonal(update.before, rows)
+        fisher = self.fisher_diagonal(update.before, rows) * self.host.mask
         if self.settings.normalize:
-            fisher /= jnp.maximum(fisher.mean(), 1e-30)
-        return learnt, Anchor(
+            fisher /= jnp.maximum(fisher.sum() / self.host.mask.sum(), 1e-30)
+        return params, Anchor(
             update.before.weights, self.settings.decay * state.importance + fisher
         )
 
-    def fisher_diagonal(self, learnt: Learnt, rows: Recent) -> Array:
+    def fisher_diagonal(self, params: Params, rows: Recent) -> Array:
         """The mean over filled rows of (d log pi(a | s) / dw)^2, with a drawn from pi."""
         policy, actions = self.host.policy, self.host.policy.actions
-        inputs, weights = self.host.inputs(learnt, rows.observation), learnt.weights
+        inputs, weights = self.host.inputs(params, rows.observation), params.weights
         tree = self.host.unflatten(weights)
         noise = rows.noise if actions.discrete else rows.noise * jnp.exp(tree["log_std"])
         action = actions.choose(jnp, policy.network.actor(jnp, tree, inputs) + noise, rows.mask)
@@ -119,7 +122,7 @@ class EWC(Method):
             )
             return actions.log_prob(jnp, distribution, action[None])[0]
 
-        def add(total: Array, batch: list[Array]) -> tuple[Array, None]:
+        def add(total: jax.Array, batch: list[Array]) -> tuple[jax.Array, None]:
             gradients = jax.vmap(jax.grad(log_prob), (None, 0, 0, 0))(weights, *batch[:3])
             return total + jnp.where(batch[3][:, None], gradients**2, 0).sum(0), None
 

@@ -1,7 +1,8 @@
 """Pulls on the weights: toward where they began, and toward zero."""
 
-from sealegs.algorithms.methods.method import Learnt, Method, Update
+from sealegs.algorithms.methods.method import Method, Update
 from sealegs.algorithms.methods.settings import L2InitSettings, WeightDecaySettings
+from sealegs.algorithms.parameters import Params
 from sealegs.arrays import Array, Tree
 
 
@@ -15,8 +16,8 @@ class L2Init(Method):
     def has_loss(self) -> bool:
         return self.settings.strength > 0
 
-    def init(self, learnt: Learnt) -> Array:
-        return learnt.weights
+    def init(self, params: Params) -> Array:
+        return params.weights
 
     def loss(self, weights: Array, state: Array, update: Update, index: Array) -> Array:
         return self.settings.strength / 2 * (self.host.regularized * (weights - state) ** 2).sum()
@@ -35,7 +36,7 @@ class WeightDecay(Method):
     def loss(self, weights: Array, state: Tree, update: Update, index: Array) -> Array:
         return self.settings.strength / 2 * (self.host.regularized * weights**2).sum()
 
-    def after_step(self, weights: Array, state: Tree, learning_rate: Array) -> Array:
+    def after_step(self, weights: Array, state: Tree, learning_rate: Array | float) -> Array:
         if not (self.settings.decoupled and self.settings.strength):
             return weights
         return weights - learning_rate * self.settings.strength * self.host.regularized * weights

@@ -1,49 +1,15 @@
-"""The settings of the built-in methods, and of a learner that takes methods."""
+"""The settings of the built-in methods."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from sealegs.config.registry import METHODS
 from sealegs.config.settings import Count, Decay, Natural, NonNegative, Settings, Share
-from sealegs.config.source import within
 from sealegs.errors import SettingError
 from sealegs.regimes.detector_settings import DetectorSettings
 
 TriggerName = Literal["label", "detector", "timer"]
-
-
-class Composable(Settings):
-    """What a backend that takes methods adds to its `params`."""
-
-    methods: list[dict[str, Any]] = Field(default=[])
-    """Continual methods, in the order in which they act. Each is a name, or `{name: ..., ...}`."""
-    diagnostics_every_steps: Count | None = 10_000
-    """Measure each layer at each multiple of this many steps. Null never does."""
-    dormant_threshold: NonNegative = 0.025
-    """A ReLU unit counts as dormant at or below this share of its layer's mean activation."""
-
-    @field_validator("methods", mode="before")
-    @classmethod
-    def _compile_methods(cls, methods: Any) -> Any:
-        if not isinstance(methods, list | tuple | None):
-            raise ValueError("expected a list, such as [{name: l2_init}, {name: redo}]")
-        compiled: list[dict[str, Any]] = []
-        for index, method in enumerate(methods or ()):
-            with within(index):
-                compiled.append(_compile_method(method, [each["name"] for each in compiled]))
-        return compiled
-
-
-def _compile_method(method: Any, earlier: list[str]) -> dict[str, Any]:
-    params = dict(method) if isinstance(method, Mapping) else {"name": method}
-    name = params.pop("name", None)
-    if not isinstance(name, str):
-        raise SettingError((), f"expected a name, or a mapping that has a `name`, got {method!r}")
-    if name in earlier:
-        raise SettingError((), f"{name} is listed twice")
-    return {"name": name, **METHODS.compile(name, params)}
 
 
 class Triggered(Settings):

@@ -2,9 +2,10 @@
 
 import jax.numpy as jnp
 
-from sealegs.algorithms.backend import Block
-from sealegs.algorithms.methods.method import Learnt, Method, Update
+from sealegs.algorithms.methods.method import Method, Update
 from sealegs.algorithms.methods.settings import ShrinkPerturbSettings
+from sealegs.algorithms.parameters import Params
+from sealegs.algorithms.task import Block
 from sealegs.arrays import Array, Tree
 
 
@@ -17,16 +18,16 @@ class ShrinkPerturb(Method):
     def draw(self, block: Block) -> Array:
         return self.host.draw_keys(block, "shrink_perturb")
 
-    def on_boundary(self, learnt: Learnt, state: Tree, update: Update) -> tuple[Learnt, Tree]:
-        return self._applied(learnt, update.drawn, 1), state
+    def on_boundary(self, params: Params, state: Tree, update: Update) -> tuple[Params, Tree]:
+        return self._applied(params, update.drawn, 1), state
 
-    def after_update(self, learnt: Learnt, state: Tree, update: Update) -> tuple[Learnt, Tree]:
+    def after_update(self, params: Params, state: Tree, update: Update) -> tuple[Params, Tree]:
         if self.settings.trigger is None:
-            learnt = self._applied(learnt, update.drawn, update.gradient_steps)
-        return learnt, state
+            params = self._applied(params, update.drawn, update.gradient_steps)
+        return params, state
 
-    def _applied(self, learnt: Learnt, key: Array, times: Array) -> Learnt:
+    def _applied(self, params: Params, key: Array, times: Array | int) -> Params:
         """One step with the mean of `times` of them and, for shrink near 1, their variance."""
         shrink, perturb = self.settings.shrink**times, self.settings.perturb * times**0.5
-        moved = shrink * learnt.weights + perturb * self.host.fresh_weights(key)
-        return learnt._replace(weights=jnp.where(self.host.regularized, moved, learnt.weights))
+        moved = shrink * params.weights + perturb * self.host.fresh_weights(key)
+        return params._replace(weights=jnp.where(self.host.regularized, moved, params.weights))

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
-from sealegs.algorithms.methods.host import Host
-from sealegs.algorithms.methods.method import Learnt
+from sealegs.algorithms.methods.context import MethodContext
+from sealegs.algorithms.parameters import Params
 from sealegs.arrays import Array, Tree
 from sealegs.errors import SettingError
 from sealegs.policies.networks import MLPNetwork
@@ -15,38 +15,35 @@ from sealegs.policies.networks import MLPNetwork
 _MOST_ROWS = 256
 
 
-class Place(NamedTuple):
+class LayerId(NamedTuple):
     """One dense layer."""
 
-    tower: str
+    group: str
     depth: int
 
     def __str__(self) -> str:
-        return f"{self.tower}/{self.depth}"
+        return f"{self.group}/{self.depth}"
 
     def of(self, weights: Tree) -> Tree:
-        return weights[self.tower]["layers"][self.depth]
+        return weights[self.group]["layers"][self.depth]
 
 
 class Units:
-    """The hidden dense layers. Convolutions are left out."""
+    """The hidden dense layers of the groups that a method acts on. Convolutions are left out."""
 
-    def __init__(self, host: Host, network: MLPNetwork) -> None:
+    def __init__(self, host: MethodContext, network: MLPNetwork) -> None:
         self._host, self._towers = host, network.towers
-        mlp = network.mlp
-        sizes = {
-            "shared": mlp.shared_sizes,
-            "actor": mlp.hidden_sizes,
-            "critic": mlp.hidden_sizes if mlp.critic_sizes is None else mlp.critic_sizes,
+        self.outputs_per_unit = network.mlp.style.outputs_per_unit
+        self._all = {
+            LayerId(name, depth): width
+            for name, tower in network.towers.items()
+            for depth, width in enumerate(tower.hidden_sizes)
         }
-        self.widths = {
-            Place(name, depth): width
-            for name in network.towers
-            for depth, width in enumerate(sizes[name])
-        }
+        groups = host.own_groups or network.towers
+        self.widths = {layer: width for layer, width in self._all.items() if layer.group in groups}
 
     @classmethod
-    def needed_by(cls, name: str, host: Host) -> "Units":
+    def needed_by(cls, name: str, host: MethodContext) -> "Units":
         network = host.policy.network
         if not isinstance(network, MLPNetwork):
             raise SettingError(
@@ -59,42 +56,49 @@ class Units:
             raise SettingError((), f"{name} replaces hidden units, and this network has none")
         return units
 
-    def readers(self, place: Place) -> Iterator[Place]:
+    def readers(self, layer: LayerId) -> Iterator[LayerId]:
         """The layers that read a hidden layer's output."""
-        following = Place(place.tower, place.depth + 1)
-        if place.tower != "shared" or following in self.widths:
+        following = LayerId(layer.group, layer.depth + 1)
+        if layer.group != "shared" or following in self._all:
             yield following
         else:
-            yield from (Place(name, 0) for name in self._towers if name != "shared")
+            yield from (LayerId(name, 0) for name in self._towers if name != "shared")
 
-    def activations(self, learnt: Learnt, observation: Array) -> dict[Place, Array]:
-        """Each layer's `[rows, units]` output, for a few hundred rows spread over those given."""
-        x = self._host.inputs(learnt, observation[:: -(-len(observation) // _MOST_ROWS)])
-        weights, found = self._host.unflatten(learnt.weights), list[Array]()
+    def activations(self, params: Params, observation: Array) -> dict[LayerId, Array]:
+        """Each layer's `[rows, outputs]`, for a few hundred rows spread over those given."""
+        x = self._host.inputs(params, observation[:: -(-len(observation) // _MOST_ROWS)])
+        weights, found = self._host.unflatten(params.weights), list[Array]()
         for name, tower in self._towers.items():
             output = tower.apply(jnp, weights[name], x, found)
             x = output if name == "shared" else x
-        return dict(zip(self.widths, found, strict=True))
+        pairs = zip(self._all, found, strict=True)
+        return {layer: output for layer, output in pairs if layer in self.widths}
 
-    def replaced(self, learnt: Learnt, chosen: Mapping[Place, Array], key: Array) -> Learnt:
-        """Redraw the units' incoming weights, zero their outgoing, and clear Adam for both."""
-        weights = self._host.unflatten(learnt.weights)
+    def per_unit(self, values: Array) -> Array:
+        """The sum of `[outputs]` values over each unit's outputs, of which CReLU has two."""
+        return values.reshape(self.outputs_per_unit, -1).sum(0)
+
+    def per_output(self, flags: Array) -> Array:
+        return jnp.tile(flags, self.outputs_per_unit)
+
+    def relative_activity(self, activation: Array) -> Array:
+        """Each unit's mean absolute activation over its layer's (Sokar et al., 2023)."""
+        activity = self.per_unit(jnp.abs(activation).mean(0))
+        return activity / jnp.maximum(activity.mean(), 1e-30)
+
+    def replaced(self, params: Params, chosen: Mapping[LayerId, Array], key: Array) -> Params:
+        """Redraw the units' incoming weights, zero their outgoing, and restart both's optimiser."""
+        host = self._host
         incoming, outgoing = (
-            jax.tree.map(lambda x: jnp.zeros(x.shape, bool), weights) for _ in range(2)
+            jax.tree.map(lambda x: jnp.zeros(x.shape, bool), host.groups.example) for _ in range(2)
         )
-        for place, flags in chosen.items():
-            layer = place.of(incoming)
-            layer.update({name: x | flags for name, x in layer.items()})
-            for reader in self.readers(place):
-                reader.of(outgoing)["weight"] |= flags[:, None]
-        incoming, outgoing = self._host.flatten(incoming), self._host.flatten(outgoing)
-        redrawn = jnp.where(incoming, self._host.fresh_weights(key), learnt.weights)
-        adam, touched = learnt.optimizer, incoming | outgoing
-        adam = adam._replace(mu=jnp.where(touched, 0, adam.mu), nu=jnp.where(touched, 0, adam.nu))
-        return learnt._replace(weights=jnp.where(outgoing, 0, redrawn), optimizer=adam)
-
-
-def relative_activity(activation: Array) -> Array:
-    """Each unit's mean absolute activation over its layer's (Sokar et al., 2023)."""
-    activity = abs(activation).mean(0)
-    return activity / jnp.maximum(activity.mean(), 1e-30)
+        for layer, flags in chosen.items():
+            arrays = layer.of(incoming)
+            arrays.update({name: x | flags for name, x in arrays.items()})
+            for reader in self.readers(layer):
+                reader.of(outgoing)["weight"] |= self.per_output(flags)[:, None]
+        incoming, outgoing = (host.flatten(flags) > 0 for flags in (incoming, outgoing))
+        redrawn = jnp.where(incoming, host.fresh_weights(key), params.weights)
+        weights = jnp.where(outgoing, 0, redrawn)
+        optimizer = host.optimizer.restart(params.optimizer, weights, incoming | outgoing)
+        return params._replace(weights=weights, optimizer=optimizer)

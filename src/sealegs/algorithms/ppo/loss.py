@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 
+from sealegs.algorithms.base import Metrics
 from sealegs.algorithms.ppo.settings import PPOSettings
 from sealegs.arrays import Array, Tree
 from sealegs.policies.network_policy import NetworkPolicy
-
-MEASURES = ("policy_loss", "value_loss", "entropy", "kl", "clip_share")
 
 
 class Batch(NamedTuple):
@@ -27,8 +26,8 @@ class Batch(NamedTuple):
 
 def ppo_loss(
     weights: Tree, batch: Batch, policy: NetworkPolicy, settings: PPOSettings
-) -> tuple[Array, Array]:
-    """The loss, and the `MEASURES` as one vector.
+) -> tuple[Array, Metrics]:
+    """The loss, and its metrics for each row.
 
     loss = mean(-min(r A, clip(r) A) + value_weight (V - target)^2 - entropy_weight H), where r is
     the ratio of the action's probability now to its probability when it was taken.
@@ -48,5 +47,10 @@ def ppo_loss(
     loss = policy_loss + settings.value_weight * value_loss
     if settings.entropy_weight:
         loss -= settings.entropy_weight * entropy
-    measures = [policy_loss, value_loss, entropy, ratio - 1 - log_ratio, abs(ratio - 1) > limit]
-    return loss.mean(), jnp.stack(measures).mean(-1)
+    return loss.mean(), {
+        "policy_loss": policy_loss,
+        "value_loss": value_loss,
+        "entropy": entropy,
+        "kl": ratio - 1 - log_ratio,
+        "clip_share": (abs(ratio - 1) > limit).astype(jnp.float32),
+    }

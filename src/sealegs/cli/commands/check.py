@@ -32,7 +32,7 @@ def check(
     load_plugins(plugins or ())
     experiment = Job.compile(config, assignments or (), seed=seed).experiment
     prepare_process(experiment.run.threads, "cpu")
-    from sealegs.training.checking import findings
+    from sealegs.training.checking.checks import findings
 
     failures = 0
     for name, status, detail, fix in findings(experiment, steps=steps):

@@ -36,10 +36,10 @@ def evaluate(
         "actions": "sampled" if sample else "greedy",
     }
     from sealegs.cli.run_table import print_regimes
-    from sealegs.config.main_config import as_document, is_native
+    from sealegs.config.python.main_config import as_document, is_native
     from sealegs.entry.job import Job
     from sealegs.entry.translation import UNLIMITED_STEPS
-    from sealegs.export.evaluating import evaluation_of
+    from sealegs.training.evaluation.bundle_run import evaluation_of
     from sealegs.training.process import prepare_process
 
     document = as_document(config)

@@ -19,9 +19,9 @@ def metrics(
     **options: Any,
 ) -> None:
     """Score one run: per regime, per shift and over its whole life."""
-    from sealegs.analysis.formats import render_run
-    from sealegs.analysis.run_tables import run_tables
-    from sealegs.analysis.runs import find_runs
+    from sealegs.analysis.reporting.formats import render_run
+    from sealegs.analysis.reporting.run_tables import run_tables
+    from sealegs.analysis.traces.runs import find_runs
 
     if (count := len(find_runs([trace]))) > 1:
         raise InputError(f"{trace}: holds {count} runs. Name one, or use `sealegs aggregate`.")

@@ -21,7 +21,7 @@ def report(
     **options: Any,
 ) -> None:
     """Write one HTML file that works offline, and each of its figures as SVG and PDF."""
-    from sealegs.analysis.report_files import figure_folder
+    from sealegs.analysis.reporting.report_files import figure_folder
 
     study = study_of(sources, options)
     study.write_report(output)

@@ -20,7 +20,7 @@ def schema(
 ) -> None:
     """Print a JSON Schema, with which an editor completes and checks documents."""
     from sealegs.config import load_plugins
-    from sealegs.config.schema import json_schema
+    from sealegs.config.schemas.json_schema import json_schema
 
     load_plugins(plugins or ())
     typer.echo(json.dumps(json_schema(kind), indent=2))

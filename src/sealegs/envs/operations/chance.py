@@ -27,7 +27,7 @@ def percentile(rolled: Array) -> Array:
 
 def pick(rolled: Array, chances: Array) -> Array:
     """One of several outcomes, as a row of flags."""
-    ends = (np.tri(len(chances), dtype=np.int32) * chances).sum(-1)
+    ends: Array = (np.tri(len(chances), dtype=np.int32) * chances).sum(-1)
     point = rolled * ends[-1] // CERTAIN
     return (ends - chances <= point) & (point < ends)
 

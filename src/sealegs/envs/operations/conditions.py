@@ -1,4 +1,4 @@
-"""The ten axes that the operations worlds read."""
+"""The ten axes that the operations environments read."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 
 from sealegs.arrays import Array
-from sealegs.config.source import SettingErrors
-from sealegs.envs.axes import Axis, Number, Weights
+from sealegs.config.parsing.source import SettingErrors
+from sealegs.envs.axes.kinds import Axis, Number, Weights
 from sealegs.envs.compiled import Params
 from sealegs.envs.operations.chance import as_chance
 from sealegs.errors import SettingError, suggest

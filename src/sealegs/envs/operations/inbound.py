@@ -154,7 +154,7 @@ class Inbound(OperationsWorld[Site]):
         docking = chosen[: -len(_LEVELS) - 1].reshape(len(_LEVELS), len(HANDLINGS))
         deferring, repairing = chosen[-len(_LEVELS) - 1 : -1], chosen[-1]
 
-        docked = (yard.heads & docking.any(-1, keepdims=True)).any(0)
+        docked = jnp.any(yard.heads & docking.any(-1, keepdims=True), 0)
         deferred = (yard.heads & deferring[:, None]).any(0)
         snag = incidents.guard_against(pick(rolls[0], conditions.failure_types))
         docks, changing_over = _dock(docks, docking, slots.read(yard.pallets, docked), snag)
@@ -221,8 +221,11 @@ class Inbound(OperationsWorld[Site]):
 
 def _dock(docks: Docks, docking: Array, pallets: Array, snag: Array) -> tuple[Docks, Array]:
     """Start the job that `docking` flags, if any. Also flag its dock if that has to change over."""
-    lane, handling = docking.any(-1), slots.read(np.arange(len(HANDLINGS)), docking.any(0))
-    ready = (docks.ready & lane[:, None]).any(0)
+    lane, handling = (
+        jnp.any(docking, -1),
+        slots.read(np.arange(len(HANDLINGS)), jnp.any(docking, 0)),
+    )
+    ready = jnp.any(docks.ready & lane[:, None], 0)
     dock = slots.least(~ready, docks.free) & docking.any()
     speed = jnp.where(handling == snag, _FULL_SPEED, _SNAGGED_SPEED)
     job = Docks(
@@ -251,7 +254,7 @@ def _admit(yard: Yard, conditions: Conditions, rolls: Array) -> tuple[Yard, Arra
             pallets=slots.read(_PALLETS, pick(size_roll, conditions.sizes)),
             level=slots.read(_LEVELS, level),
             steps_left=conditions.allowed_steps(slots.read(_ALLOWED_STEPS, level)),
-            deferred=False,
+            deferred=jnp.array(False),
         )
         yard, turned_away = slots.put(yard, ~yard.waiting, delivery, comes)
         arrived, lost = arrived + comes, lost + turned_away

@@ -125,11 +125,11 @@ def advance(
     )
 
 
-def _ticket(service: Array, severity: Array, priority: Array) -> Tickets:
+def _ticket(service: Array, severity: Array | int, priority: Array) -> Tickets:
     return Tickets(
         effort=slots.read(_EFFORT, priority),
         service=service,
         weight=slots.read(_WEIGHT, priority),
         load=severity * slots.read(_IMPACT, priority) // 100,
-        age=0,
+        age=jnp.int32(0),
     )

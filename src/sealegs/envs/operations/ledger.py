@@ -30,7 +30,7 @@ class Ledger(NamedTuple):
     def post(self, revenue: Array, cost: Array, finance_health: Array) -> tuple["Ledger", Array]:
         """Book one step. Also give the cash paid out to the owners, or drawn from them if negative.
 
-        That sweep keeps the books bounded however long a world makes or loses money.
+        That sweep keeps the books bounded however long an environment makes or loses money.
         """
         collected = _share(self.receivables, _share(finance_health, _SETTLED_PERCENT))
         paid = _share(self.payables, _SETTLED_PERCENT)

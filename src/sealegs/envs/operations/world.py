@@ -1,4 +1,4 @@
-"""What the two operations worlds share: incidents, the books, the verifiers and the signals."""
+"""What the two operations environments share: incidents, books, verifiers and signals."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -10,9 +10,9 @@ import jax
 import jax.numpy as jnp
 
 from sealegs.arrays import Array, Tree
-from sealegs.config.frozen import thaw
-from sealegs.config.schedule import ScheduleConfig
-from sealegs.config.source import within
+from sealegs.config.parsing.source import within
+from sealegs.config.schemas.schedule import ScheduleConfig
+from sealegs.config.values.frozen import thaw
 from sealegs.envs.compiled import CompiledEnv, Outcome, Params, Start
 from sealegs.envs.operations import chance, incidents
 from sealegs.envs.operations.conditions import GUARDS, SERVICES, Conditions, axes_starting_at
@@ -47,7 +47,7 @@ SHARED_FIELDS = {
 
 class State(NamedTuple):
     floor: Tree
-    """The orders or deliveries, and whatever else is particular to one world."""
+    """The orders or deliveries, and whatever else is particular to one environment."""
     tickets: Tickets
     ledger: Ledger
 
@@ -112,7 +112,7 @@ class OperationsWorld(CompiledEnv, Generic[Floor]):
 
     @abstractmethod
     def view(self, floor: Floor) -> dict[str, Array]:
-        """The fields of the observation that are this world's own."""
+        """The fields of the observation that are this environment's own."""
 
     @abstractmethod
     def action_mask(self, state: State) -> Array: ...
@@ -150,7 +150,7 @@ class OperationsWorld(CompiledEnv, Generic[Floor]):
         state = jax.tree.map(
             lambda new, old: new.astype(old.dtype), State(floor, tickets, ledger), state
         )
-        flows = {
+        flows: dict[str, Any] = {
             "incident_severity": report.severity / 100,
             "priority_resolved": report.priority_resolved / 100,
             "units_processed": shift.units / 100,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sealegs.envs.axes import Anything, Axis, Choice, Number, Vector, Weights
+from sealegs.envs.axes.kinds import Anything, Axis, Choice, Number, Vector, Weights
 
 VARIANT = "variant"
 

@@ -1,6 +1,5 @@
 """Compiled variants as one compiled environment, which pays only for the variant in play."""
 
-import operator
 from collections import Counter
 from collections.abc import Mapping
 from functools import partial
@@ -10,15 +9,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from sealegs.arrays import Array, Tree
-from sealegs.envs.axes import Axis
-from sealegs.envs.axis_table import starting_values
+from sealegs.arrays import Array, Scalar, Tree
+from sealegs.envs.axes.kinds import Axis
+from sealegs.envs.axes.table import starting_values
 from sealegs.envs.compiled import CompiledEnv, Outcome, Params, Start
-from sealegs.envs.face import as_key
-from sealegs.envs.packing import Layout
+from sealegs.envs.seeds import as_key
 from sealegs.envs.variants.axes import VARIANT, PerVariant, common_axes
 from sealegs.envs.variants.spaces import common_spaces
 from sealegs.envs.variants.switching import switch
+from sealegs.trees.layout import TreeLayout
 
 
 class State(NamedTuple):
@@ -96,7 +95,7 @@ class _Member:
         self._constants = starting_values(env.axes)
         self._rows = {x: _row(whole.axes[x], name) for x in moving if x in env.axes}
         state, mask, *infos = jax.eval_shape(self._first_step, moving)
-        self._layout = Layout.of(state)
+        self._layout = TreeLayout(state)
         self.is_masked = mask is not None or self._fit.needs_mask
         self.info_keys = [{key for key, x in info.items() if x.size == 1} for info in infos]
         self.lengths: Counter[Any] = Counter()
@@ -114,7 +113,7 @@ class _Member:
         self, vectors: Mapping[str, Array], action: Array, moving: Params, key: Array
     ) -> Outcome:
         own = [vectors[str(dtype)] for dtype in self._layout.dtypes]
-        state, action = self._layout.unpack(own, operator.getitem), self._fit.action(jnp, action)
+        state, action = self._layout.unflatten(own), self._fit.action(jnp, action)
         # Drawn here, and not ahead for the window, where every variant would have to draw.
         outcome = self._env.step(state, action, self._params(moving), self._env.draw(key))
         return Outcome(
@@ -141,8 +140,8 @@ class _Member:
         return self._constants | {name: moving[name][row] for name, row in self._rows.items()}
 
     def _packed(self, state: Tree) -> State:
-        own = dict(zip(self._layout.dtypes, self._layout.pack(jnp, state).buffers, strict=True))
-        vectors = {}
+        own = dict(zip(self._layout.dtypes, self._layout.flatten(jnp, state), strict=True))
+        vectors: dict[str, Array] = {}
         for dtype, length in self.common.lengths.items():
             spare = jnp.zeros(length - self.lengths[dtype], dtype)
             vectors[str(dtype)] = jnp.concatenate([own[dtype], spare]) if dtype in own else spare
@@ -155,7 +154,7 @@ def _row(axis: Axis, variant: str) -> Any:
     return list(axis.own).index(variant) if isinstance(axis, PerVariant) else ...
 
 
-def _scalar(value: Array, dtype: Any) -> Array:
+def _scalar(value: Scalar, dtype: Any) -> Array:
     return jnp.asarray(value, dtype).reshape(())
 
 

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import NDArray
 
 from sealegs.arrays import Array, Namespace, Tree
 from sealegs.errors import SettingError
@@ -98,7 +99,9 @@ def _form(space: Space) -> object:
     return space
 
 
-def _bounds(pairs: Sequence[tuple[Array, Array]], shape: tuple[int, ...]) -> tuple[Array, Array]:
+def _bounds(
+    pairs: Sequence[tuple[Array, Array]], shape: tuple[int, ...]
+) -> tuple[NDArray[Any], ...]:
     lows, highs = (
         [_grown(np, bound, shape) for bound in side] for side in zip(*pairs, strict=True)
     )
@@ -116,7 +119,7 @@ def _padded(xp: Namespace, value: Tree, own: Any, common: Any) -> Tree:
             if own.shape == common.shape
             else _grown(np, np.asarray(value, common.dtype), common.shape)
         )
-    # Branches of compiled code must agree on types, and the engine reads these two alike.
+    # Branches of compiled code must agree on types, and the driver reads these two alike.
     dtype = xp.float32 if isinstance(common, spaces.Box) else xp.int32
     return _grown(xp, xp.asarray(value, dtype).reshape(own.shape), common.shape)
 

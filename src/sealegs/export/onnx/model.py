@@ -1,6 +1,7 @@
 """Building the ONNX model, and checking it against the policy before it is written."""
 
 import copy
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -13,12 +14,13 @@ from sealegs.arrays import Array, Tree
 from sealegs.errors import InputError, SealegsError, describe
 from sealegs.export.onnx.graph import Graph
 from sealegs.export.onnx.primitives import RULES, Rule, Unsupported
-from sealegs.export.onnx.step import Step
+from sealegs.export.onnx.step import ModelFunction
 from sealegs.export.onnx.tracing import translate
 from sealegs.policies.bridges.network import UserNetwork
 from sealegs.policies.context_policy import ContextPolicy
 from sealegs.policies.network_policy import NetworkPolicy
 from sealegs.policies.policy import Policy
+from sealegs.rollouts.transform import normalizes_observations, wrapper_moments
 
 _TRIAL_ROWS = 32
 _TOLERANCE = 1e-3
@@ -27,17 +29,20 @@ _TOLERANCE = 1e-3
 _WITHOUT = "Export without --onnx: the bundle itself works"
 
 
-def onnx_model(policy: Policy, params: Tree) -> bytes:
+def onnx_model(policy: Policy, params: Tree, statistics: Mapping[str, Any]) -> bytes:
     """The greedy policy, from raw observations to the environment's own actions."""
     if policy.host_only or policy.always_samples:
         what = "is plain Python" if policy.host_only else "has no greedy action"
         raise InputError(f"this policy {what}, so it has no ONNX form. {_WITHOUT}")
+    moments = wrapper_moments(statistics)
+    if moments is None and normalizes_observations(statistics):
+        raise InputError(f"a wrapper changes what NormalizeObservation gives. {_WITHOUT}")
     try:
         traceable, rules = _traceable(policy)
-        model = _build(Step(traceable, jax.device_put(params)), rules)
+        model = _build(ModelFunction(traceable, jax.device_put(params), moments), rules)
     except Unsupported as error:
         raise InputError(f"the network uses {error}, which ONNX export lacks. {_WITHOUT}") from None
-    _check(model, Step(policy, params), on_numpy=policy.runs_on_numpy)
+    _check(model, ModelFunction(policy, params, moments), on_numpy=policy.runs_on_numpy)
     return model
 
 
@@ -57,15 +62,15 @@ def _traceable(policy: Policy) -> tuple[Policy, dict[str, Rule]]:
     return traceable, {**RULES, "ffi_call": traceable.network.rule}
 
 
-def _build(step: Step, rules: dict[str, Rule]) -> bytes:
+def _build(function: ModelFunction, rules: dict[str, Rule]) -> bytes:
     (batch,) = jax.export.symbolic_shape("batch")
-    graph, names = Graph(batch), list(step.inputs)
+    graph, names = Graph(batch), list(function.inputs)
     types, inputs = [], []
-    for name, port in step.inputs.items():
+    for name, port in function.inputs.items():
         dtype = jax.dtypes.canonicalize_dtype(port.dtype)
         types.append(jax.ShapeDtypeStruct((batch, *port.shape), dtype))  # type: ignore[no-untyped-call]
         inputs.append(graph.cast(graph.input(name, port.dtype, port.shape), dtype))
-    batched = jax.vmap(lambda *arrays: step(jnp, dict(zip(names, arrays, strict=True))))
+    batched = jax.vmap(lambda *arrays: function(jnp, dict(zip(names, arrays, strict=True))))
     traced, results = jax.make_jaxpr(batched, return_shape=True)(*types)
     for name, value in zip(sorted(results), translate(graph, traced, inputs, rules), strict=True):
         wide = np.float32 if results[name].dtype.kind == "f" else np.int64
@@ -73,11 +78,11 @@ def _build(step: Step, rules: dict[str, Rule]) -> bytes:
     return bytes(graph.model().SerializeToString())
 
 
-def _check(model: bytes, step: Step, *, on_numpy: bool) -> None:
+def _check(model: bytes, function: ModelFunction, *, on_numpy: bool) -> None:
     rng = np.random.default_rng(0)
     given = {
         name: _as_type(rng.uniform(low, high, (_TRIAL_ROWS, *shape)), dtype)
-        for name, (dtype, shape, low, high) in step.inputs.items()
+        for name, (dtype, shape, low, high) in function.inputs.items()
     }
     try:
         session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
@@ -87,7 +92,7 @@ def _check(model: bytes, step: Step, *, on_numpy: bool) -> None:
         raise SealegsError(
             f"onnxruntime refuses the model: {describe(error)}. {_WITHOUT}"
         ) from error
-    one_row = partial(step, np) if on_numpy else jax.jit(partial(step, jnp))
+    one_row = partial(function, np) if on_numpy else jax.jit(partial(function, jnp))
     rows = [one_row({name: x[i, ...] for name, x in given.items()}) for i in range(_TRIAL_ROWS)]
     for name, values in found.items():
         expected = np.stack([row[name] for row in rows])

@@ -5,10 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sealegs.arrays import Array, Namespace, Tree, one_hot
+from sealegs.arrays import Array, Namespace, Tree
+from sealegs.envs.vector.output import EnvOutput
 from sealegs.errors import dotted
 from sealegs.policies.network_policy import NetworkPolicy
-from sealegs.policies.policy import Feedback, Policy
+from sealegs.policies.policy import Policy
+from sealegs.rollouts.step import Step
+from sealegs.rollouts.transform import Conditions, EnvTransform
 
 
 class Port(NamedTuple):
@@ -21,12 +24,13 @@ class Port(NamedTuple):
     """A range of plausible values, to try the model with."""
 
 
-class Step:
+class ModelFunction:
     """A context model's `memory` is its carry, the last observation and action, and a flag that
     says whether there were any. So zeros are a fresh start."""
 
-    def __init__(self, policy: Policy, params: Tree) -> None:
+    def __init__(self, policy: Policy, params: Tree, moments: tuple[Array, Array] | None) -> None:
         self._policy, self._params = policy, params
+        self._step = Step(policy, EnvTransform(policy, moments=moments))
         layout, actions = policy.observations, policy.actions
         self._parts = {dotted(("observation", *part.path)): part for part in layout.parts}
         self.inputs: dict[str, Port] = {}
@@ -50,17 +54,17 @@ class Step:
         policy, actions = self._policy, self._policy.actions
         prepared = policy.prepare(xp, self._params)
         encoded = [part.encode_leaf(xp, given[name]) for name, part in self._parts.items()]
-        if regimes := policy.observations.regimes:
-            encoded.append(one_hot(xp, given["regime"], len(regimes)))
-        seen = xp.concatenate(encoded)[None]
-        carry = self._recall(xp, prepared, given, seen) if policy.carry_size else None
+        observation = xp.concatenate(encoded)[None]
+        now = Conditions.of_regime(given["regime"][None] if "regime" in given else np.zeros(1))
+        carry = self._recall(xp, prepared, given, observation, now) if policy.carry_size else None
         mask = given["mask"][None] if actions.discrete else None
         noise = np.zeros_like(policy.draw_noise(np.random.default_rng(0), (1,)))
-        action, after = policy.act(xp, prepared, carry, seen, mask, noise)
-        results = {"action": actions.command(xp, action)[0]}
+        seen, _, action, command, after = self._step.act(
+            xp, prepared, carry, observation, mask, noise, now
+        )
+        results = {"action": command[0]}
         if actions.discrete and isinstance(policy, NetworkPolicy):
-            inputs = policy.inputs(xp, prepared, seen, carry)
-            results["logits"] = policy.network.run_actor(xp, prepared.actor, inputs)[0]
+            results["logits"] = policy.outputs(xp, prepared, seen)[0]
         if carry is not None and after is not None:
             ended = given["ended"]
             kept = [xp.where(ended, carry, after)[0], seen[0], action.reshape(-1), ~ended[None]]
@@ -68,11 +72,17 @@ class Step:
         return results
 
     def _recall(
-        self, xp: Namespace, prepared: Tree, given: Mapping[str, Array], seen: Array
+        self,
+        xp: Namespace,
+        prepared: Tree,
+        given: Mapping[str, Array],
+        observation: Array,
+        now: Conditions,
     ) -> Array:
-        """The carry, once it has taken in the step that led to `seen`."""
+        """The carry, once it has taken in the step that led to `observation`."""
         actions = self._policy.actions
         carry, before, action, acted = xp.split(given["memory"][None], self._cuts[:-1], -1)
         action = action.reshape(1, *actions.shape).astype(actions.dtype)
-        step = Feedback(before, action, given["reward"][None], seen, given["ended"][None])
-        return xp.where(acted > 0.5, self._policy.observe(xp, prepared, carry, step), carry)
+        output = EnvOutput.of(observation, given["reward"][None], given["ended"][None])
+        after = self._step.observe(xp, prepared, carry, before, action, output, now)
+        return xp.where(acted > 0.5, after, carry)

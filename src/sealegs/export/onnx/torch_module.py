@@ -32,7 +32,8 @@ class Placeholder:
 
     def run_actor(self, xp: Namespace, vector: Array, x: Array) -> Array:
         call: Any = jax.ffi.ffi_call("torch_module", self._result, vmap_method="expand_dims")
-        return call(self._network.shaped(x)[0], vector)[None]
+        outputs: Array = call(self._network.shaped(x)[0], vector)
+        return outputs[None]
 
     def rule(self, graph: Graph, equation: Any, x: str, vector: Array) -> str:
         weights = np.ravel(vector)

@@ -51,7 +51,8 @@ class UserNetwork(Network):
 
     def actor(self, xp: Namespace, weights: Tree, x: Array) -> Array:
         result = self.bridge.apply(xp, weights["module"], self.shaped(x))
-        return result[0] if isinstance(result, tuple | list) else result
+        outputs: Array = result[0] if isinstance(result, tuple | list) else result
+        return outputs
 
     def recipe(self) -> dict[str, Any]:
         return {"kind": "factory", **self._origin, "inputs": self.inputs, "answers": self.answers}
@@ -59,7 +60,7 @@ class UserNetwork(Network):
     @cached_property
     def answers(self) -> list[float]:
         """A few outputs for set weights and inputs, which change if the module's code does."""
-        weights = {
+        weights: dict[str, Array] = {
             name: np.cos(np.arange(x.size, dtype=np.float32) ** 0.5 + len(name)).reshape(x.shape)
             * np.float32((len(x) / x.size if x.ndim else 1) ** 0.5)
             for name, x in self.bridge.weights(0).items()

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from sealegs.config.file_hashes import Stamp, parse_python, stamp_of
+from sealegs.config.tracking.file_hashes import Stamp, parse_python, stamp_of
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _MUTATORS = frozenset(

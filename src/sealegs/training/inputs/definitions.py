@@ -15,8 +15,8 @@ import gymnasium
 import numpy as np
 import xxhash
 
-from sealegs.config.file_hashes import hash_text
-from sealegs.config.live_objects import SCRIPT_MODULES
+from sealegs.config.tracking.file_hashes import hash_text
+from sealegs.config.values.live_objects import SCRIPT_MODULES
 
 _PRINTABLE = (numbers.Number, bytes, range, datetime.date, datetime.timedelta, gymnasium.Space)
 

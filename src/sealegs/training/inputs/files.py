@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from sealegs.config import file_access
-from sealegs.config.file_access import Access, Watch
-from sealegs.config.file_hashes import Stamp, current_hash, hash_at, hash_since, stamp_of
+from sealegs.config.tracking import file_access
+from sealegs.config.tracking.file_access import Access, Watch
+from sealegs.config.tracking.file_hashes import Stamp, current_hash, hash_at, hash_since, stamp_of
 from sealegs.training.inputs.modules import Unit
 
 
@@ -17,7 +17,7 @@ class RunFiles:
     def __init__(self) -> None:
         self.hashes: dict[str, str] = {}
         """Each input's hash when the run first used it."""
-        self.of_world: set[str] = set()
+        self.of_env: set[str] = set()
         self.opened: set[str] = set()
         """The inputs that this run or an import was seen to open. The rest were inferred."""
         self.edited: set[str] = set()
@@ -38,11 +38,11 @@ class RunFiles:
         finally:
             period[1] = time.time_ns()
 
-    def add_named(self, paths: Collection[str], *, of_world: bool) -> None:
+    def add_named(self, paths: Collection[str], *, of_env: bool) -> None:
         """Files that may be inputs, although no code was seen to read them."""
         for path in paths:
             self._named.setdefault(path, stamp_of(path))
-            self._add(path, current_hash(path), of_world=of_world)
+            self._add(path, current_hash(path), of_env=of_env)
 
     def update(
         self, units: Mapping[str, Unit], world: Collection[str], *, writes_unseen: bool
@@ -59,14 +59,14 @@ class RunFiles:
                 self.listed.add(path)
             elif access.kind == "mention":
                 self._named.setdefault(path, own[0] if own else access.stamp)
-                self._add(path, hash_at(path, self._named[path]), of_world=owner in world)
+                self._add(path, hash_at(path, self._named[path]), of_env=owner in world)
             elif own is None:
-                self._add(path, hash_since(path, access.stamp), of_world=owner in world)
+                self._add(path, hash_since(path, access.stamp), of_env=owner in world)
                 self.opened |= {path} if access.at_import else set()
             elif writes_unseen and any(map(self._is_from_this_run, own)):
                 self.outputs.add(path)
             else:
-                self._add(path, hash_at(path, own[0]), of_world=owner in world)
+                self._add(path, hash_at(path, own[0]), of_env=owner in world)
                 self.opened.add(path)
                 if own[0] != own[1] and hash_at(path, own[1]) != self.hashes[path]:
                     self.edited.add(path)
@@ -77,10 +77,10 @@ class RunFiles:
             del self.hashes[path]
         self._forget_temporary_files()
 
-    def _add(self, path: str, digest: str, *, of_world: bool) -> None:
+    def _add(self, path: str, digest: str, *, of_env: bool) -> None:
         self.hashes.setdefault(path, digest)
-        if of_world:
-            self.of_world.add(path)
+        if of_env:
+            self.of_env.add(path)
 
     def _is_from_this_run(self, stamp: Stamp | None) -> bool:
         return stamp is not None and any(

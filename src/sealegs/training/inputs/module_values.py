@@ -10,8 +10,8 @@ from pathlib import PurePath
 from types import FunctionType, ModuleType
 from typing import Any
 
-from sealegs.config.file_access import is_users
-from sealegs.config.live_objects import SCRIPT_MODULES
+from sealegs.config.tracking.file_access import is_users
+from sealegs.config.values.live_objects import SCRIPT_MODULES
 from sealegs.records.inputs import STATE
 from sealegs.redaction import is_credential_name
 from sealegs.training.inputs.assignments import state_names, varying_names

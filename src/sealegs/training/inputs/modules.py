@@ -13,10 +13,10 @@ from pathlib import PurePath
 from types import ModuleType
 from typing import Any
 
-from sealegs.config import file_access
-from sealegs.config.file_access import is_users
-from sealegs.config.file_hashes import Stamp, hash_since, parse_python, stamp_of
-from sealegs.config.live_objects import SCRIPT_MODULES
+from sealegs.config.tracking import file_access
+from sealegs.config.tracking.file_access import is_users
+from sealegs.config.tracking.file_hashes import Stamp, hash_since, parse_python, stamp_of
+from sealegs.config.values.live_objects import SCRIPT_MODULES
 from sealegs.training.inputs.definitions import Definition, is_script_definition
 
 _first_seen: dict[str, Stamp | None] = {}

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path, PurePath
 from typing import Any
 
-from sealegs.config import file_access
-from sealegs.config.file_hashes import stamp_of
+from sealegs.config.tracking import file_access
+from sealegs.config.tracking.file_hashes import stamp_of
 from sealegs.redaction import is_credential_name
 from sealegs.training.inputs.modules import Unit
 
@@ -79,7 +79,7 @@ def may_write_unseen(units: Iterable[Unit]) -> bool:
 
 
 def holds_credentials(name: str) -> bool:
-    """Whether a file is named as credentials are. Rotating them does not change the world."""
+    """Whether a file is named as credentials are. Rotating them does not change the environment."""
     path = PurePath(name)
     is_settings = path.suffix in _SETTINGS_SUFFIXES and is_credential_name(path.stem)
     return is_settings or bool(_CREDENTIAL_FILES.fullmatch(path.name))

@@ -12,14 +12,13 @@ from typing import Any
 
 import gymnasium
 
-from sealegs.config import file_access
-from sealegs.config.file_hashes import ABSENT, current_hash, hash_text, stamp_of
-from sealegs.config.live_objects import SCRIPT_MODULES
+from sealegs.config.tracking import file_access
+from sealegs.config.tracking.file_hashes import ABSENT, current_hash, hash_text, stamp_of
+from sealegs.config.values.live_objects import SCRIPT_MODULES
 from sealegs.errors import SettingError
 from sealegs.phrases import listed
 from sealegs.records.inputs import InputRecord, changed_values
 from sealegs.redaction import MASK, REFERENCE, redact
-from sealegs.training.compiling import CompiledExperiment
 from sealegs.training.inputs.definitions import Definition
 from sealegs.training.inputs.files import RunFiles, accesses_by
 from sealegs.training.inputs.module_values import ModuleValues
@@ -31,8 +30,9 @@ from sealegs.training.inputs.named_files import (
     named_files,
     strings_in,
 )
-from sealegs.training.programs import code_among, env_layers, user_code, world_code
-from sealegs.training.stage import Stage
+from sealegs.training.inputs.user_code import code_among, env_code, env_layers, user_code
+from sealegs.training.setup.env_setup import EnvSetup
+from sealegs.training.setup.resolve import CompiledExperiment
 
 _log = logging.getLogger(__name__)
 _MAX_OUTPUTS = 1000
@@ -53,7 +53,7 @@ class RunInputs:
         self._config, self._files = config, RunFiles()
         reward = config.reward and config.reward.spec
         self._settings = strings_in([config.env.to_dict(), reward, config.regime.params])
-        self._world_roots: list[Any] = []
+        self._env_roots: list[Any] = []
         self._roots: list[Any] = []
         self._packages: set[str] = set()
         self._home = self._working_directory = Path.cwd()
@@ -87,12 +87,12 @@ class RunInputs:
                 if "+" not in self._modules[name]:
                     _hash_before_run[name, now] = self._modules[name]
 
-    def attach(self, stage: Stage) -> None:
-        """Find the code behind a stage that has just been built."""
-        layers = list(env_layers(stage))
+    def attach(self, setup: EnvSetup) -> None:
+        """Find the code behind a setup that has just been built."""
+        layers = list(env_layers(setup))
         self._packages = {type(x).__module__.partition(".")[0] for x in layers} - {"gymnasium"}
-        self._world_roots = [*self._named_code(), *world_code(stage)]
-        self._roots = list(user_code(stage))
+        self._env_roots = [*self._named_code(), *env_code(setup)]
+        self._roots = list(user_code(setup))
         units, world = self._units()
         for unit in world.values():
             if unit.file and file_access.is_users(unit.file):
@@ -103,9 +103,9 @@ class RunInputs:
         attributes = {str(x) for x in values if isinstance(x, str | Path)}
         learner = [unit for name, unit in units.items() if name not in world]
         named = named_files(world.values(), self._settings, attributes)
-        self._files.add_named(named, of_world=True)
+        self._files.add_named(named, of_env=True)
         named = named_files(learner, strings_in(self._config.algorithm.to_dict()), set())
-        self._files.add_named(named, of_world=False)
+        self._files.add_named(named, of_env=False)
         self._add_declared()
         record = self.record()
         if stale := [x for x, digest in record.hashes.items() if "+" in digest]:
@@ -132,7 +132,7 @@ class RunInputs:
             if name not in outputs and not self._is_ignored(name)
         }
         modules = dict(sorted({**earlier.modules, **self._modules}.items()))
-        names = {*earlier.world, *self._world, *self._patterns, *map(self._name, files.of_world)}
+        names = {*earlier.world, *self._world, *self._patterns, *map(self._name, files.of_env)}
         names &= modules.keys() | hashes.keys()
         mixed = sorted({*earlier.mixed, *(edited & names)})
         self._watched_units = units
@@ -215,13 +215,13 @@ class RunInputs:
 
     def _units(self) -> tuple[dict[str, Unit], dict[str, Unit]]:
         """All of the run's code, and the part of it that is the environment's or the reward's."""
-        world = self._follow(self._world_roots) | self._registrations()
-        return self._follow([*self._world_roots, *self._roots]) | world, world
+        world = self._follow(self._env_roots) | self._registrations()
+        return self._follow([*self._env_roots, *self._roots]) | world, world
 
     def _script_hashes(self) -> dict[str, str]:
         """The hashes of the run's definitions in scripts, with their globals as they are now."""
         names = {name for name in self._modules if name.startswith(SCRIPT_MODULES)}
-        if not names or not self._world_roots + self._roots:
+        if not names or not self._env_roots + self._roots:
             return {}
         self._definitions = {}
         return {name: unit.hash for name, unit in self._units()[0].items() if name in names}
@@ -276,13 +276,13 @@ class RunInputs:
             if not files:
                 raise SettingError(("run", "inputs", index), f"no file matches {entry}")
             self._declared.update(map(str, files))
-        self._files.add_named(self._declared, of_world=True)
+        self._files.add_named(self._declared, of_env=True)
 
     def _add_listings(self) -> None:
         """A file that is added to a folder of inputs is a change, if the code lists the folder."""
         files = self._files
         mixed_use = {self._home, self._working_directory, *(Path(x).parent for x in files.outputs)}
-        for path in map(Path, files.of_world & files.hashes.keys()):
+        for path in map(Path, files.of_env & files.hashes.keys()):
             if str(path.parent) in files.listed:
                 name = f"{glob.escape(self._name(str(path.parent)))}/*{path.suffix}"
                 if path.parent in mixed_use:

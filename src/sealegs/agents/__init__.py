@@ -1,0 +1,1 @@
+"""The `Agent`: an algorithm and its state, driven by a user or by the trainer."""

@@ -1,0 +1,1 @@
+"""Latent contexts: an expert for each regime that a learner tells apart by itself."""

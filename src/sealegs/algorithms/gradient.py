@@ -1,0 +1,193 @@
+"""The base of every algorithm that trains a network by gradient descent."""
+
+from abc import abstractmethod
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+
+from sealegs.algorithms.base import Algorithm, Metrics, TrainState
+from sealegs.algorithms.methods.context import MethodContext
+from sealegs.algorithms.methods.method_list import MethodList
+from sealegs.algorithms.methods.update_context import UpdateContext
+from sealegs.algorithms.optimizer import Optimizer
+from sealegs.algorithms.parameters import ParameterGroups, Params
+from sealegs.algorithms.settings import GradientSettings
+from sealegs.algorithms.task import Block, Task, generator
+from sealegs.arrays import Array, Namespace, Tree
+from sealegs.buffers.rollout import Rollout
+from sealegs.errors import SettingError
+from sealegs.policies.network_policy import NetworkPolicy
+from sealegs.policies.networks import Network
+from sealegs.policies.observations import ObservationLayout
+from sealegs.trees.operations import select
+
+
+class Draws(NamedTuple):
+    """What one update needs from the host."""
+
+    own: Tree
+    methods: Tree
+    rate_scale: Array | None
+
+
+class GradientAlgorithm(Algorithm):
+    """Define `learn`. The network, the optimiser, the normaliser and the methods come from here.
+
+    So do resuming, exporting and `Agent`, which need nothing but the state that `init` returns.
+    """
+
+    policy: NetworkPolicy
+    takes_policy = True
+    stochastic = True
+    """Whether the policy is a distribution over actions, as `ewc` and `replay` need it to be."""
+    separate_optimizers = False
+    """Set it to train parameter groups by losses of their own: see `gradient_step`'s `groups`."""
+
+    def __init__(self, task: Task, settings: GradientSettings) -> None:
+        super().__init__(task)
+        self.settings, self.seed = settings, settings.seed
+        if self.anneals and task.total_steps is None:
+            raise SettingError((), "annealing needs the length of the run. Give total_steps")
+        layout = self.observation_layout()
+        self.policy = NetworkPolicy(
+            layout, task.actions, self.network(layout), normalizes=settings.normalize_observations
+        )
+        # The seed of the example is fixed, because compiled code depends on it.
+        self.groups = ParameterGroups(self.policy.init(generator(0, "example"))["weights"])
+        self.methods = MethodList(settings, stochastic=self.stochastic)
+        self.optimizer = Optimizer(
+            settings,
+            self.groups,
+            separate=self.separate_optimizers,
+            per_weight=self.methods.replace_units,
+        )
+        self.methods.attach(
+            MethodContext(
+                task, self.policy, self.groups, self.optimizer, settings, self.minibatches()
+            )
+        )
+        self.privileges |= self.methods.privileges
+
+    @abstractmethod
+    def learn(
+        self, params: Params, rollout: Rollout, context: UpdateContext
+    ) -> tuple[Params, Metrics]:
+        """Take one update's steps with `context.gradient_step`. Metrics are logged as means."""
+
+    def observation_layout(self) -> ObservationLayout:
+        return self.task.observations
+
+    def network(self, layout: ObservationLayout) -> Network:
+        return self.task.network(self.settings, layout)
+
+    def minibatches(self) -> tuple[int, int]:
+        """The most gradient steps that an update takes, and the rows in each."""
+        return 1, self.task.window_steps
+
+    def initial_params(self) -> Tree:
+        return self.policy.init(generator(self.seed, "weights"))
+
+    def initial_statistics(self, weights: Array) -> Tree:
+        """`Params.statistics` before any update, for these initial weights."""
+        return {}
+
+    def inherited_statistics(self, statistics: Tree, weights: Array) -> Tree:
+        """The statistics of a new expert that starts with `weights`, given its predecessor's."""
+        return statistics
+
+    def draw_for_learning(self, block: Block) -> Tree:
+        """`context.draws`: random numbers and schedules, with a row for each window."""
+        return ()
+
+    def gradient_steps(self, draws: Tree) -> Array | int:
+        """How many steps the update with these draws takes."""
+        return self.minibatches()[0]
+
+    def value_scale(self, statistics: Tree) -> tuple[Array | float, Array | float]:
+        """A value is the first of these, plus the second times the critic's output."""
+        return 0.0, 1.0
+
+    def unflatten(self, weights: Array) -> Tree:
+        """`Params.weights` as the network takes them."""
+        return self.groups.unflatten(weights)
+
+    def inputs(self, params: Params, observation: Array) -> Array:
+        """What the network reads, for `[rows]` of observations."""
+        return self.policy.normalize(jnp, params.policy, observation)
+
+    def init(self) -> TrainState:
+        return self._initial_state(self.initial_params())
+
+    def start_from(self, state: TrainState, params: Tree) -> TrainState:
+        started = self._initial_state(params)
+        methods = self.methods.start_from(state.methods, self._params_of(started, np))
+        return started._replace(methods=methods)
+
+    def draw(self, block: Block) -> Draws:
+        rate_scale = None
+        if self.anneals and self.task.total_steps:
+            left = np.maximum(1 - block.first_steps / self.task.total_steps, 0)
+            rate_scale = left.astype(np.float32)
+        return Draws(self.draw_for_learning(block), self.methods.draw(block), rate_scale)
+
+    def update(
+        self, state: TrainState, rollout: Rollout, draws: Draws
+    ) -> tuple[TrainState, Metrics]:
+        before = self._params_of(state, jnp)
+        if self.stochastic and rollout.log_prob is None:
+            rollout = rollout._replace(log_prob=self._log_prob(state.params, rollout))
+        context = UpdateContext(
+            self.methods,
+            state,
+            before,
+            rollout,
+            draws.own,
+            draws.methods,
+            rate_scale=1.0 if draws.rate_scale is None else draws.rate_scale,
+            gradient_steps=self.gradient_steps(draws.own),
+            value_scale=self.value_scale(state.statistics),
+        )
+        start = before._replace(buffer=state.buffer, gradient_states=context.gradient_states)
+        # An on-policy update must see the observations as the policy did when it acted.
+        is_off_policy = self.replay is not None
+        after, metrics = self.learn(
+            self._tracked(start, rollout) if is_off_policy else start, rollout, context
+        )
+        metrics = {name: jnp.mean(x) if jnp.ndim(x) else x for name, x in metrics.items()}
+        if rollout.valid is not None:
+            kept = start._replace(policy=after.policy, buffer=after.buffer)
+            after = select(jnp.any(rollout.valid), after, kept)
+            metrics = {
+                name: jnp.where(rollout.valid.any(), x, jnp.nan) for name, x in metrics.items()
+            }
+        after, metrics = context.after_steps(after, metrics)
+        # Last, so that no method reads the result, which would change how XLA rounds it.
+        return context.finish(after if is_off_policy else self._tracked(after, rollout)), metrics
+
+    def _initial_state(self, params: Tree) -> TrainState:
+        weights = self.groups.flatten(params["weights"], np)
+        state = TrainState(
+            params,
+            self.optimizer.init(weights),
+            self.initial_statistics(weights),
+            buffer=self.replay.init() if self.replay else (),
+        )
+        return self.methods.init(state, self._params_of(state, np))
+
+    def _params_of(self, state: TrainState, xp: Namespace) -> Params:
+        policy = dict(state.params)
+        weights = self.groups.flatten(policy.pop("weights"), xp)
+        return Params(weights, state.opt_state, policy, state.statistics)
+
+    def _log_prob(self, params: Tree, rollout: Rollout) -> Array:
+        """Only the actor's sample is taken while collecting. This is worked out for a window."""
+        steps = rollout.rows()
+        inputs = self.policy.normalize(jnp, params, steps.observation)
+        distribution, _ = self.policy.evaluate(jnp, params["weights"], inputs, steps.mask)
+        log_prob = self.policy.actions.log_prob(jnp, distribution, steps.action)
+        return log_prob.reshape(rollout.reward.shape)
+
+    def _tracked(self, params: Params, rollout: Rollout) -> Params:
+        observation, horizon = rollout.rows().observation, self.settings.normalizer_horizon_steps
+        return params._replace(policy=self.policy.track(jnp, params.policy, observation, horizon))

@@ -1,1 +1,0 @@
-"""PPO with the `ewc` method preset."""

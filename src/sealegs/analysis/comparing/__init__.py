@@ -1,0 +1,1 @@
+"""Which runs can be pooled or compared, and the statistics over them."""

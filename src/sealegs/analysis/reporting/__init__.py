@@ -1,0 +1,1 @@
+"""A comparison as tables, figures and the HTML report."""

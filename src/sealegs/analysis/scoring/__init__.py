@@ -1,0 +1,1 @@
+"""The metrics of each run, and the reference levels that they are measured against."""

@@ -1,0 +1,97 @@
+"""The metrics that families are compared on."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from sealegs.analysis.scoring.digest import Digest
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A number that each run has."""
+
+    name: str
+    title: str
+    better: int
+    """+1 if higher is better, -1 if lower is, and 0 if nothing says."""
+    from_sums: bool = False
+    """Whether sums over windows give it exactly."""
+    lowest: float = -math.inf
+    """The least that it can be, at which an interval ends."""
+
+    def resolution(self, digests: Iterable[Digest]) -> int:
+        """The steps that the traces cannot tell apart for this metric. 1 means that it is exact."""
+        return max((each.resolution for each in digests if not self._is_exact(each)), default=1)
+
+    def _is_exact(self, digest: Digest) -> bool:
+        of_signal = self.name not in ("undiscounted_reward", "cumulative_reward") and self.better
+        if of_signal and digest.signal == "return":
+            return True  # Both levels of trace keep every episode.
+        return self.from_sums and not digest.starts_inside_a_row
+
+
+METRICS = {
+    metric.name: metric
+    for metric in (
+        Metric("lifetime_reward", "Lifetime reward", +1, from_sums=True),
+        Metric("mean_episode_return", "Mean episode return", +1),
+        Metric("regret", "Regret", -1),
+        Metric("per_configuration_reward", "Per-config. reward", +1, from_sums=True),
+        Metric("adaptation_speed", "Adaptation", -1, lowest=0),
+        Metric("recovery_time", "Recovery", -1, lowest=0),
+        Metric("forgetting", "Forgetting", -1, from_sums=True),
+        Metric("stability", "Stability", -1, from_sums=True, lowest=0),
+        Metric("performance_gap", "Performance gap", -1),
+        Metric("zero_shot_reward", "Zero-shot reward", +1),
+        Metric("undiscounted_reward", "Sum of rewards", +1, from_sums=True),
+        Metric("cumulative_reward", "Discounted sum", +1),
+    )
+}
+
+SIX_METRICS = (
+    "per_configuration_reward",
+    "adaptation_speed",
+    "forgetting",
+    "recovery_time",
+    "stability",
+    "performance_gap",
+)
+
+WHOLE_LIFE = (
+    "lifetime_reward",
+    "mean_episode_return",
+    "regret",
+    "undiscounted_reward",
+    "cumulative_reward",
+)
+
+_RETURN_TITLES = {
+    "lifetime_reward": "Area under return curve",
+    "regret": "Regret (area)",
+    "per_configuration_reward": "Per-config. return",
+    "zero_shot_reward": "Zero-shot return",
+}
+_INFO_TITLES = {
+    "lifetime_reward": "Lifetime mean",
+    "per_configuration_reward": "Per-config. mean",
+    "zero_shot_reward": "Zero-shot mean",
+}
+
+FROZEN_METRICS = {
+    metric.name: metric
+    for metric in (
+        Metric("final_performance", "Final performance", +1),
+        Metric("forgetting", "Forgetting", -1),
+        Metric("zero_shot_transfer", "Zero-shot transfer", +1),
+        Metric("forward_transfer", "Forward transfer", +1),
+    )
+}
+
+
+def metric_named(name: str, signal: str) -> Metric:
+    """A metric of `METRICS`, titled for `signal`, or the mean of the traced key `info.KEY`."""
+    if name not in METRICS:
+        return Metric(name, name.removeprefix("info."), 0, from_sums=True)
+    titles = {"reward": {}, "return": _RETURN_TITLES}.get(signal, _INFO_TITLES)
+    return replace(METRICS[name], title=titles.get(name, METRICS[name].title))

@@ -1,0 +1,1 @@
+"""Experience: the rollout behind one update, and the buffers that any algorithm can replay from."""

@@ -1,0 +1,1 @@
+"""Configuration written in Python: a `main_config` and its `create_config`, as in DI-engine."""

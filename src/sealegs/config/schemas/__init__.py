@@ -1,0 +1,1 @@
+"""The documents as pydantic models: experiment, sweep, schedule and reward."""

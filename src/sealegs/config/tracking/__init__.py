@@ -1,0 +1,1 @@
+"""Which files the user's code touches, and their hashes."""

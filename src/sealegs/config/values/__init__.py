@@ -1,0 +1,1 @@
+"""Nested values: freezing them, writing them down, and keeping credentials out of them."""

@@ -1,0 +1,1 @@
+"""Finding out whether an axis has any effect on a user's environment."""

@@ -1,0 +1,1 @@
+"""Bringing a Gymnasium environment back to where a checkpoint left it."""

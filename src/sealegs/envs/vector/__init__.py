@@ -1,0 +1,1 @@
+"""Several envs behind one interface. Nothing above it touches a live environment."""

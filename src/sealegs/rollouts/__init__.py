@@ -1,0 +1,1 @@
+"""One step of acting, and the drivers that repeat it to collect rollouts for a learner."""

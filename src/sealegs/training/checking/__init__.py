@@ -1,0 +1,1 @@
+"""`sealegs check`: trying an environment before compute is spent on it."""

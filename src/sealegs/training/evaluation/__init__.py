@@ -1,0 +1,1 @@
+"""Scoring a frozen policy in each regime."""

@@ -1,0 +1,1 @@
+"""A run's steps and updates as rows, totals and TensorBoard events."""

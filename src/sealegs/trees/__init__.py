@@ -1,0 +1,1 @@
+"""Pytrees as vectors, for speed, and as named arrays, for checkpoints."""
