@@ -133,7 +133,7 @@ def test_another_optimiser_learns_and_resumes_exactly(name, optimizer):
         ({"optimizer": {"id": "sgd", "kwargs": {"momentun": 1}}}, "Did you mean 'momentum'"),
         ({"optimizer": {"critc": "sgd"}}, "no parameter group 'critc'"),
         ({"optimizer": "research:nothing"}, "returned a NoneType"),
-        ({"optimizer": "muon", "methods": ["continual_backprop"]}, "cannot start afresh"),
+        ({"optimizer": "muon", "methods": ["continual_backprop"]}, "cannot restart"),
         ({"methods": [{"name": "l2_init", "groups": ["body"]}]}, r"methods\.0\.groups: .*'body'"),
         ({"methods": [{"name": "freeze", "at_step": 0, "groups": ["actor"]}]}, "whole learner"),
     ],
@@ -210,12 +210,13 @@ def blocks(repository, page, kind):
 
 
 @pytest.fixture
-def a2c(repository):
+def a2c(repository, monkeypatch):
     page = "algorithms/writing-an-algorithm.md"
     (code,), (text,) = (blocks(repository, page, kind) for kind in ("python", "yaml"))
     assert len(code.splitlines()) < 100
     Path("a2c.py").write_text(code)
     Path("a2c.yaml").write_text(text)
+    monkeypatch.setattr(sys, "path", list(sys.path))
     load_plugins(["a2c.py"])
     yield
     del sys.modules["a2c"]

@@ -59,7 +59,10 @@ class Policy(ABC):
         return self.actions.draw_noise(rng, shape)
 
     def prepare(self, xp: Namespace, params: Tree) -> Tree:
-        """`params` as `act` and `observe` take them. This runs once a window, not once a step."""
+        """`params` as `act` and `observe` take them. This runs once a window, not once a step.
+
+        The arrays may be those of the last call, with new values.
+        """
         return params
 
     @abstractmethod

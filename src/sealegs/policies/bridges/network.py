@@ -54,6 +54,10 @@ class UserNetwork(Network):
         outputs: Array = result[0] if isinstance(result, tuple | list) else result
         return outputs
 
+    def unpack_actor(self, weights: Tree) -> Tree:
+        """A new mapping, by which a bridge knows that the arrays have new values."""
+        return {"module": dict(weights["module"])}
+
     def recipe(self) -> dict[str, Any]:
         return {"kind": "factory", **self._origin, "inputs": self.inputs, "answers": self.answers}
 
