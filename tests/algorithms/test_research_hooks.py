@@ -252,15 +252,21 @@ def test_contexts_wrap_a_plugins_algorithm(a2c):
         entry.settings,
     )
     reversals = [regime("plain", 1536), regime("reversed", 1536, action_permutation=[1, 0])]
-    algorithm = {
-        "name": "wrapped",
-        "params": {"hidden_sizes": [8], "gamma": 0, "learning_rate": 0.05},
-    }
-    schedule = {"shift_mode": "cyclic", "regimes": reversals}
-    rewards = train(
-        experiment("worlds:Switchboard", None, algorithm, steps=4 * 1536, regimes=schedule)
-    ).trace["reward"]
-    assert min(rewards[n * 1536 :][:200].mean() for n in (2, 3)) > 0.9
+    sections = {"regimes": {"shift_mode": "cyclic", "regimes": reversals}}
+    sections |= {"steps": 4 * 1536, "rollout": {"window_steps": 16}}
+
+    def rewards_on_returning(name):
+        algorithm = {
+            "name": name,
+            "params": {"hidden_sizes": [8], "gamma": 0, "learning_rate": 0.05},
+        }
+        rewards = train(experiment("worlds:Switchboard", None, algorithm, **sections)).trace[
+            "reward"
+        ]
+        return [rewards[n * 1536 :][:200].mean() for n in (2, 3)]
+
+    assert min(rewards_on_returning("wrapped")) > 0.9
+    assert min(rewards_on_returning("a2c")) < 0.5
 
 
 def test_the_manuals_gradient_method_and_optimiser_run(repository):
