@@ -1,6 +1,6 @@
-"""Whether PPO and hill climbing learn as they should, beside any published result.
+"""Whether PPO, SAC and hill climbing learn as they should, beside any published result.
 
-    python benchmarks/learning.py [NAME...] [--seeds 5]
+    python benchmarks/learning.py [NAME...] [--seeds 5] [--first-seed 0]
 
 The figure is the mean return of the episodes that end in the last tenth of training.
 """
@@ -20,11 +20,11 @@ CLEANRL = {
     "normalize_values": False,
 }
 PENDULUM = {"gamma": 0.9, "learning_rate": 1e-3, "epochs": 10, "entropy_weight": 0}
-FOUR_COPIES = {"total_steps": 500_000, "window_steps": 512, "num_envs": 4}
+FOUR_ENVS = {"total_steps": 500_000, "window_steps": 512, "num_envs": 4}
 
 CASES = {  # environment, backend, params, rollout, what to expect
     "defaults": ("CartPole-v1", "ppo", {}, {"total_steps": 150_000}, "above 400"),
-    "cleanrl": ("CartPole-v1", "ppo", CLEANRL, FOUR_COPIES, "CleanRL reports 490.0 +- 6.1"),
+    "cleanrl": ("CartPole-v1", "ppo", CLEANRL, FOUR_ENVS, "CleanRL reports 490.0 +- 6.1"),
     "pendulum": (
         "Pendulum-v1",
         "ppo",
@@ -40,12 +40,23 @@ CASES = {  # environment, backend, params, rollout, what to expect
         "random play gets 22",
     ),
 }
+SAC = {  # environment, steps, what to expect
+    "pendulum": ("Pendulum-v1", 40_960, "RL Zoo reports -157, greedy"),
+    "lunar-lander": ("LunarLanderContinuous-v3", 204_800, "RL Zoo reports 260 at 500,000 steps"),
+    "half-cheetah": ("HalfCheetah-v5", 153_600, "RL Zoo reports 9,535 at a million steps"),
+    "double-pendulum": ("InvertedDoublePendulum-v5", 40_960, "the most is about 9,360"),
+    "walker": ("Walker2d-v5", 153_600, "standing still earns about 1,000"),
+    "reacher": ("Reacher-v5", 51_200, "Gymnasium counts -3.75 as solved"),
+}
+for _name, (_env, _steps, _expected) in SAC.items():
+    CASES[f"sac-{_name}"] = _env, "sac", {}, {"total_steps": _steps}, _expected
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(CASES))
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--first-seed", type=int, default=0)
     options = parser.parse_args()
     prepare_process(device="cpu")
     import polars as pl
@@ -57,7 +68,7 @@ def main() -> None:
     for name in options.names or CASES:
         env, backend, params, rollout, expected = CASES[name]
         returns = []
-        for seed in range(options.seeds):
+        for seed in range(options.first_seed, options.first_seed + options.seeds):
             document = {
                 "env": {"id": env},
                 "algorithm": {"name": backend, "params": params | {"seed": seed}},

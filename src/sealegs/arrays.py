@@ -38,3 +38,11 @@ class Namespace(Protocol):
 def one_hot(xp: Namespace, index: Array, size: int) -> Array:
     """`[...]` integers as `[..., size]` floats."""
     return (xp.asarray(index)[..., None] == xp.arange(size)).astype(xp.float32)
+
+
+def stop_gradient(xp: Namespace, x: Array) -> Array:
+    if xp is np:
+        return x
+    from jax import lax
+
+    return lax.stop_gradient(x)

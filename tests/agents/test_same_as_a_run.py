@@ -22,6 +22,7 @@ CASES = {
     "ppo_ewc": ("CartPole-v1", PPO | {"ewc_every_steps": 64, "ewc_samples": 16}),
     "ppo_lcm": ("Pendulum-v1", PPO),
     "dqn": ("Taxi-v4", DQN | {"prioritized": True}),
+    "sac": ("Pendulum-v1", {"hidden_sizes": [8], "warmup_steps": 32, "buffer_steps": 128}),
     "discrete_hill_climbing": ("CartPole-v1", {}),
     "heuristic": ("sealegs/Inbound-v0", {}),
     "scripted": ("CartPole-v1", {"rule": "by_hand:lean"}),

@@ -34,6 +34,11 @@ def ppo(policy=None, **params):
     return {"name": "ppo", "params": PPO["params"] | params, "policy": policy and {"id": policy}}
 
 
+def sac(policy=None):
+    params = {"hidden_sizes": [8], "warmup_steps": 32, "buffer_steps": 128, "learning_rate": 0.01}
+    return {"name": "sac", "params": params, "policy": policy and {"id": policy}}
+
+
 def test_a_fresh_process_with_numpy_alone_picks_the_live_actions(tmp_path, repository):
     document = experiment("simulators:Everything", algorithm=PPO)
     trainer, bundle = exported(document, tmp_path, onnx=True)
@@ -59,6 +64,9 @@ def test_a_fresh_process_with_numpy_alone_picks_the_live_actions(tmp_path, repos
             ppo(shared_sizes=[5], activation="relu", layer_norm=True),
         ),
         ("Taxi-v4", {}, {"name": "dqn", "params": {"hidden_sizes": [8]}}),
+        ("LunarLanderContinuous-v3", {}, sac()),
+        ("Pendulum-v1", {}, sac("torch_networks:ActorCritic")),
+        ("Pendulum-v1", {}, sac("jax_networks:NNX")),
         ("worlds:Switchboard", {}, {"name": "discrete_hill_climbing"}),
         ("sealegs/Inbound-v0", {}, {"name": "heuristic"}),
         ("CartPole-v1", {}, ppo("torch_networks:ActorCritic")),

@@ -21,3 +21,13 @@ class Loop(gymnasium.Env):
     def step(self, action):
         ends = self._ending == "terminated", self._ending == "truncated"
         return np.ones(1, np.float32), self.prize * action, *ends, {}
+
+
+class Dial(Loop):
+    """One state, in which the action 7 pays `prize`, and others less by their squared distance."""
+
+    action_space = spaces.Box(0, 10, (1,))
+
+    def step(self, action):
+        assert action in self.action_space
+        return super().step(1 - ((action[0] - 7) / 5) ** 2)

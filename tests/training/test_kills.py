@@ -44,6 +44,7 @@ UNFIT = {
     ("dqn", "bipedal"),
     ("bundle", "cartpole"),
     ("bundle", "bipedal"),
+    *(("sac", world) for world in WORLDS if world != "bipedal"),
     *(("heuristic", world) for world in WORLDS if world != "operations"),
 }
 

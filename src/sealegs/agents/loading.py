@@ -99,7 +99,7 @@ def _task(parts: Parts, config: Mapping[str, Any], section: AlgorithmConfig) -> 
         facts["spaces"] = recipe.get("network", recipe).get("spaces")
     return Task(
         layout.with_regimes(()),
-        actions_from_dict({**described["actions"], "scaled": True}),
+        actions_from_dict({**described["actions"], "scaled": True, "squashed": False}),
         **{**facts, "spaces": facts["spaces"] and Spaces.from_dict(facts["spaces"])},
         policy=section.policy,
         regimes=layout.regimes,

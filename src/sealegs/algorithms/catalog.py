@@ -11,6 +11,7 @@ _ALGORITHMS = {
         "hill_climbing.settings:HillClimbingSettings",
     ),
     "dqn": ("dqn.algorithm:DQN", "dqn.settings:DQNSettings"),
+    "sac": ("sac.algorithm:SAC", "sac.settings:SACSettings"),
     "heuristic": ("heuristic.algorithm:Heuristic", "heuristic.settings:HeuristicSettings"),
     "scripted": ("scripted.algorithm:Scripted", "scripted.settings:ScriptedSettings"),
     "random": ("random:Random", "random:RandomSettings"),

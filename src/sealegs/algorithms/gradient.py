@@ -49,10 +49,7 @@ class GradientAlgorithm(Algorithm):
         self.settings, self.seed = settings, settings.seed
         if self.anneals and task.total_steps is None:
             raise SettingError((), "annealing needs the length of the run. Give total_steps")
-        layout = self.observation_layout()
-        self.policy = NetworkPolicy(
-            layout, task.actions, self.network(layout), normalizes=settings.normalize_observations
-        )
+        self.policy = self.make_policy(self.observation_layout())
         # The seed of the example is fixed, because compiled code depends on it.
         self.groups = ParameterGroups(self.policy.init(generator(0, "example"))["weights"])
         self.methods = MethodList(settings, stochastic=self.stochastic)
@@ -77,6 +74,10 @@ class GradientAlgorithm(Algorithm):
 
     def observation_layout(self) -> ObservationLayout:
         return self.task.observations
+
+    def make_policy(self, layout: ObservationLayout) -> NetworkPolicy:
+        normalizes = self.settings.normalize_observations
+        return NetworkPolicy(layout, self.task.actions, self.network(layout), normalizes=normalizes)
 
     def network(self, layout: ObservationLayout) -> Network:
         return self.task.network(self.settings, layout)
@@ -135,7 +136,7 @@ class GradientAlgorithm(Algorithm):
         self, state: TrainState, rollout: Rollout, draws: Draws
     ) -> tuple[TrainState, Metrics]:
         before = self._params_of(state, jnp)
-        if self.stochastic and rollout.log_prob is None:
+        if self.stochastic and self.replay is None and rollout.log_prob is None:
             rollout = rollout._replace(log_prob=self._log_prob(state.params, rollout))
         context = UpdateContext(
             self.methods,

@@ -49,7 +49,7 @@ class Sample(NamedTuple):
     discount: Array
     """Gamma to the power of the number of rewards summed, or 0 after a termination."""
     next_observation: Array
-    next_mask: Array
+    next_mask: Array | None
     row: Array
     weight: Array
     """The importance weight. It is 0 for a step whose final observation has been overwritten."""

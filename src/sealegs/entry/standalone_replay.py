@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from sealegs.algorithms.dqn.schedules import importance_exponent
 from sealegs.algorithms.dqn.settings import DQNSettings
+from sealegs.algorithms.off_policy.schedules import importance_exponent
 from sealegs.algorithms.task import generator
 from sealegs.arrays import Array
 from sealegs.buffers.observations import Field

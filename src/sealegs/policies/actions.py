@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from sealegs.arrays import Array, Namespace, one_hot
+from sealegs.arrays import Array, Namespace, one_hot, stop_gradient
 
 _FORBIDDEN = np.float32(-1e30)
 """The score of a masked action. It is finite, so that its zero probability times its log is 0."""
+_LOG_STD_RANGE = np.array(-20, np.float32), np.array(2, np.float32)
 
 
 class Actions(ABC):
@@ -26,6 +27,11 @@ class Actions(ABC):
     discrete: bool
     groups: Sequence[slice] = ()
     """Where each discrete choice lies among the outputs."""
+
+    @property
+    def network_outputs(self) -> int:
+        """How many numbers the actor gives for one observation."""
+        return self.outputs
 
     @abstractmethod
     def draw_noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
@@ -178,6 +184,7 @@ class Continuous(Actions):
         self.shape = (self.outputs,)
         # Some environments spell "unbounded" as the largest float.
         self._bounded = (self.low > -1e30) & (self.high < 1e30) & scaled
+        self.is_bounded = bool(self._bounded.all())
         low, high = np.where(self._bounded, self.low, -1), np.where(self._bounded, self.high, 1)
         self.centre, self.radius = (high + low) / 2, (high - low) / 2
         self._is_unit = not self.centre.any() and bool((self.radius == 1).all())
@@ -241,6 +248,37 @@ class Continuous(Actions):
         return {"kind": "continuous", "low": low, "high": high}
 
 
+class Squashed(Continuous):
+    """A Gaussian sample that reaches the environment through tanh, as in soft actor-critic.
+
+    The actor gives the log deviations after the means. Actions, `log_prob` and `entropy` are those
+    of the sample before tanh, which changes neither `kl` nor the Fisher information.
+    """
+
+    @property
+    def network_outputs(self) -> int:
+        return 2 * self.outputs
+
+    def command(self, xp: Namespace, action: Array) -> Array:
+        return super().command(xp, xp.tanh(action))
+
+    def features(self, xp: Namespace, action: Array) -> Array:
+        return xp.tanh(action)
+
+    def distribution(
+        self, xp: Namespace, outputs: Array, mask: Array | None, log_std: Array | None
+    ) -> Array:
+        return xp.concatenate(self.mean_and_log_std(xp, outputs), -1)
+
+    def mean_and_log_std(self, xp: Namespace, outputs: Array) -> tuple[Array, Array]:
+        lowest, highest = _LOG_STD_RANGE
+        log_std = xp.minimum(xp.maximum(outputs[..., self.outputs :], lowest), highest)
+        return outputs[..., : self.outputs], log_std
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"squashed": True}
+
+
 def _rounded_inward(low: Array, high: Array) -> tuple[Array, Array]:
     """Bounds as float32, such that whatever lies between them lies between the originals."""
     with np.errstate(over="ignore"):
@@ -257,14 +295,10 @@ def actions_from_dict(data: Mapping[str, Any]) -> Actions:
     if data["kind"] == "multi_discrete":
         return MultiDiscrete(data["sizes"], data["starts"])
     dtype = data.get("dtype", "float32")
-    return Continuous(data["low"], data["high"], scaled=data["scaled"], env_dtype=dtype)
+    kind = Squashed if data.get("squashed") else Continuous
+    return kind(data["low"], data["high"], scaled=data["scaled"], env_dtype=dtype)
 
 
 def _log_softmax(xp: Namespace, logits: Array) -> Array:
-    peak = logits.max(-1, keepdims=True)
-    if xp is not np:
-        from jax.lax import stop_gradient  # the result does not depend on the shift
-
-        peak = stop_gradient(peak)
-    shifted = logits - peak
+    shifted = logits - stop_gradient(xp, logits.max(-1, keepdims=True))  # no shift matters
     return shifted - xp.log(xp.exp(shifted).sum(-1, keepdims=True))

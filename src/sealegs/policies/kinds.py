@@ -10,6 +10,7 @@ from sealegs.trust import import_object, only_allowing
 
 KINDS = {
     "network": "sealegs.policies.network_policy:NetworkPolicy",
+    "soft_actor_critic": "sealegs.policies.sac_policy:SACPolicy",
     "context": "sealegs.policies.context_policy:ContextPolicy",
     "linear": "sealegs.policies.linear:LinearPolicy",
     "uniform": "sealegs.policies.uniform:UniformPolicy",

@@ -7,10 +7,11 @@ import numpy as np
 from sealegs.arrays import Array, Namespace, Tree
 from sealegs.policies import normalizer
 from sealegs.policies.actions import Actions
-from sealegs.policies.networks import Network
+from sealegs.policies.networks import MLPNetwork, Network
 from sealegs.policies.observations import ObservationLayout
 from sealegs.policies.policy import Policy
 from sealegs.policies.recipes import Recipe
+from sealegs.policies.tower import Tower
 
 
 class Prepared(NamedTuple):
@@ -95,6 +96,18 @@ class NetworkPolicy(Policy):
         outputs, value = self.network(xp, weights, inputs)
         log_std = None if self.actions.discrete else weights["log_std"]
         return self.actions.distribution(xp, outputs, mask, log_std), value
+
+    def towers(self) -> dict[str, Tower]:
+        """Our own stacks of layers, by the name of their weights. A user's module has none."""
+        return dict(self.network.towers) if isinstance(self.network, MLPNetwork) else {}
+
+    def hidden_activations(self, xp: Namespace, weights: Tree, inputs: Array) -> list[Array]:
+        """The output of each hidden layer of `towers`, in their order."""
+        found: list[Array] = []
+        for name, tower in self.towers().items():
+            output = tower.apply(xp, weights[name], inputs, found)
+            inputs = output if name == "shared" else inputs
+        return found
 
     def track(self, xp: Namespace, params: Tree, observation: Array, horizon: int) -> Tree:
         """`params`, with `[rows]` of observations added to the normaliser."""

@@ -34,7 +34,7 @@ class Recipe:
     def network(self, key: str) -> Network:
         """The network whose own recipe is under `key`."""
         data = self[key]
-        sizes = self.observations, data["inputs"], self.actions.outputs
+        sizes = self.observations, data["inputs"], self.actions.network_outputs
         if data["kind"] == "mlp":
             style = LayerStyle(data["activation"], data["layer_norm"])
             layers = data["hidden_sizes"], data["shared_sizes"]

@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from sealegs.algorithms.noise import hashed_uniform
 from sealegs.algorithms.optimizer import Optimizer
 from sealegs.algorithms.parameters import ParameterGroups, Params
 from sealegs.algorithms.settings import GradientSettings
@@ -16,7 +17,7 @@ from sealegs.algorithms.task import Block, Task
 from sealegs.arrays import Array, Tree
 from sealegs.policies.network_policy import NetworkPolicy
 
-_NOT_REGULARIZED = ("scale", "shift", "log_std")
+_NOT_REGULARIZED = ("scale", "shift", "log_std", "log_alpha")
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class MethodContext:
 
     @cached_property
     def regularized(self) -> Array:
-        """`mask`, without LayerNorm's parameters and the actions' log deviation.
+        """`mask`, without LayerNorm's parameters, the actions' log deviation and the temperature.
 
         In a user's module, a normalisation's gain is known by its starting as all ones.
         """
@@ -72,7 +73,7 @@ class MethodContext:
         """Uniform draws with the spread that each array has at first. A constant array recurs."""
         centre = self._per_weight(lambda _, x: 0 if np.ptp(x) else x.flat[0])
         spread = self._per_weight(lambda _, x: np.sqrt(np.mean(x**2)) if np.ptp(x) else 0)
-        return centre + math.sqrt(3) * spread * _uniform(key, len(spread))
+        return centre + math.sqrt(3) * spread * hashed_uniform(key, len(spread))
 
     def _per_weight(self, describe: Callable[[str, np.ndarray], float]) -> Array:
         leaves = [
@@ -81,17 +82,3 @@ class MethodContext:
         ]
         values = [describe(name, x) if x.size else 0 for name, x in leaves]
         return np.repeat(np.array(values, np.float32), [x.size for _, x in leaves])
-
-
-def _uniform(key: Array, size: int) -> Array:
-    """Numbers in [-1, 1), from a counter through two rounds of MurmurHash3's finaliser.
-
-    `jax.random` would cost more than all the rest of a method that draws at every update.
-    """
-    bits = jnp.arange(size, dtype=jnp.uint32)
-    for word in key:
-        bits += word
-        bits = (bits ^ bits >> 16) * np.uint32(0x85EBCA6B)
-        bits = (bits ^ bits >> 13) * np.uint32(0xC2B2AE35)
-        bits ^= bits >> 16
-    return (bits >> 8).astype(jnp.float32) * 2**-23 - 1

@@ -84,7 +84,7 @@ class LayerDiagnostics(Method):
 def _layers(weights: Tree) -> dict[str, Tree]:
     """By name. A user's module counts as one layer, and so do a tower's convolutions."""
     layers = {"module": weights["module"]} if "module" in weights else {}
-    for tower in sorted(weights.keys() - {"module", "log_std"}):
+    for tower in sorted(weights.keys() - {"module", "log_std", "log_alpha"}):
         if weights[tower]["images"]:
             layers[f"{tower}/images"] = weights[tower]["images"]
         layers |= {str(LayerId(tower, n)): x for n, x in enumerate(weights[tower]["layers"])}

@@ -112,9 +112,8 @@ class EWC(Method):
         """The mean over filled rows of (d log pi(a | s) / dw)^2, with a drawn from pi."""
         policy, actions = self.host.policy, self.host.policy.actions
         inputs, weights = self.host.inputs(params, rows.observation), params.weights
-        tree = self.host.unflatten(weights)
-        noise = rows.noise if actions.discrete else rows.noise * jnp.exp(tree["log_std"])
-        action = actions.choose(jnp, policy.network.actor(jnp, tree, inputs) + noise, rows.mask)
+        prepared = policy.prepare(jnp, {**params.policy, "weights": self.host.unflatten(weights)})
+        action, _ = policy.act(jnp, prepared, None, rows.observation, rows.mask, rows.noise)
 
         def log_prob(weights: Array, x: Array, mask: Array, action: Array) -> Array:
             distribution, _ = policy.evaluate(

@@ -32,14 +32,14 @@ class Units:
     """The hidden dense layers of the groups that a method acts on. Convolutions are left out."""
 
     def __init__(self, host: MethodContext, network: MLPNetwork) -> None:
-        self._host, self._towers = host, network.towers
+        self._host, self._towers = host, host.policy.towers()
         self.outputs_per_unit = network.mlp.style.outputs_per_unit
         self._all = {
             LayerId(name, depth): width
-            for name, tower in network.towers.items()
+            for name, tower in self._towers.items()
             for depth, width in enumerate(tower.hidden_sizes)
         }
-        groups = host.own_groups or network.towers
+        groups = host.own_groups or self._towers
         self.widths = {layer: width for layer, width in self._all.items() if layer.group in groups}
 
     @classmethod
@@ -67,10 +67,7 @@ class Units:
     def activations(self, params: Params, observation: Array) -> dict[LayerId, Array]:
         """Each layer's `[rows, outputs]`, for a few hundred rows spread over those given."""
         x = self._host.inputs(params, observation[:: -(-len(observation) // _MOST_ROWS)])
-        weights, found = self._host.unflatten(params.weights), list[Array]()
-        for name, tower in self._towers.items():
-            output = tower.apply(jnp, weights[name], x, found)
-            x = output if name == "shared" else x
+        found = self._host.policy.hidden_activations(jnp, self._host.unflatten(params.weights), x)
         pairs = zip(self._all, found, strict=True)
         return {layer: output for layer, output in pairs if layer in self.widths}
 

@@ -58,7 +58,7 @@ def _traceable(policy: Policy) -> tuple[Policy, dict[str, Rule]]:
         return policy, RULES
     from sealegs.export.onnx.torch_module import Placeholder
 
-    traceable.network = Placeholder(network, policy.actions.outputs)
+    traceable.network = Placeholder(network, policy.actions.network_outputs)
     return traceable, {**RULES, "ffi_call": traceable.network.rule}
 
 

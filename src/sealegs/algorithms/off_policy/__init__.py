@@ -1,0 +1,1 @@
+"""What the algorithms that learn from a replay buffer share."""
