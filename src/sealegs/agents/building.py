@@ -29,11 +29,10 @@ def algorithm_section(
     model = entry.settings_model()
     if "seed" in (model.model_fields if model else named_parameters(entry.load())):
         params["seed"] = seed
-    if callable(params.get("optimizer")):
-        params["optimizer"] = _importable_name(params["optimizer"], "optimizer")
+    for key in params.keys() & {"optimizer", "memory", "critic"}:
+        params[key] = _by_name(params[key], key)
     policy = {"id": policy} if isinstance(policy, str) or callable(policy) else policy
-    if isinstance(policy, Mapping) and callable(policy.get("id")):
-        policy = {**policy, "id": _importable_name(policy["id"], "policy")}
+    policy = _by_name(policy, "policy")
     compiled = BACKENDS.compile(name, params)
     return AlgorithmConfig.parse({"name": name, "params": compiled, "policy": policy})
 
@@ -54,8 +53,12 @@ def build_algorithm(section: AlgorithmConfig, task: Task) -> Algorithm:
     return algorithm
 
 
-def _importable_name(factory: Any, key: str) -> str:
+def _by_name(factory: Any, key: str) -> Any:
     """A saved agent holds no code, only the name by which it is found again."""
+    if isinstance(factory, Mapping) and "id" in factory:
+        return {**factory, "id": _by_name(factory["id"], key)}
+    if not callable(factory):
+        return factory
     name = getattr(factory, "__qualname__", "<")
     if "<" in name:
         problem = "give a function or a class that is defined at the top level of a module"

@@ -15,6 +15,7 @@ from sealegs.agents.building import build_algorithm
 from sealegs.agents.migration import upgraded
 from sealegs.agents.parts import LEARNER_PARTS, Parts, restore_learner, restore_window
 from sealegs.algorithms.task import Task
+from sealegs.config.releases import upgraded_algorithm
 from sealegs.config.schemas.experiment import AlgorithmConfig
 from sealegs.config.values.plain_data import refuse_live_markers
 from sealegs.config.values.variables import expand_all
@@ -59,7 +60,7 @@ def _load(checkpoint: Path, out_of_bounds: OutOfBounds) -> Agent:
         parts |= {name: read_part(checkpoint, name) for name in ("progress", "provider")}
         config = json.loads(read_part(checkpoint, "experiment")["config"])
         saved = {
-            "algorithm": config["algorithm"],
+            "algorithm": upgraded_algorithm(config["algorithm"]),
             "step": parts["progress"]["step"],
             "seed": config["run"]["seed"],
             "labels": parts["provider"]["labels"],
@@ -110,9 +111,9 @@ def _for_one_env(many: Learner, section: AlgorithmConfig) -> Learner:
     """The same learner for a single environment. What each env had to itself starts afresh."""
     one = Learner(build_algorithm(section, dataclasses.replace(many.task, num_envs=1)))
     old, new = many.state, one.state
-    buffers, buffer = (many.algorithm.replay, one.algorithm.replay), old.buffer
+    buffers, buffer = (many.algorithm.replay, one.algorithm.replay), new.buffer
     if buffers[0] and buffers[1]:
-        add, buffer = jax.jit(buffers[1].add, donate_argnums=0), new.buffer
+        add = jax.jit(buffers[1].add, donate_argnums=0)
         for index in range(many.task.num_envs):
             chunks = buffers[0].contents(old.buffer, many.task.window_steps)
             chunk = next(chunks, None)

@@ -31,7 +31,7 @@ class Control(NamedTuple):
     frozen: Array = np.zeros((), bool)
     """Whether the last update was dropped."""
     restart: Array = np.zeros((), bool)
-    """Set by an update, to have the learner start again from `Algorithm.init`."""
+    """Set by an update, to have the learner start again from `Algorithm.restarted`."""
 
 
 class TrainState(NamedTuple):
@@ -81,6 +81,10 @@ class Algorithm(ABC):
     def start_from(self, state: TrainState, params: Tree) -> TrainState:
         """The initial state, with another run's policy in place of the initial one."""
         return state._replace(params=params)
+
+    def restarted(self, state: TrainState) -> TrainState:
+        """The state to go on from when an update has asked for a restart. `buffer` is gone."""
+        return self.init()
 
     def noise(self, block: Block) -> Array:
         """What `policy.act` is given at each step: `[windows, time, envs, ...]`."""

@@ -1,6 +1,7 @@
 """The settings that every gradient-based algorithm has."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from pydantic import Field, field_validator
@@ -11,6 +12,7 @@ from sealegs.config.schemas.environment import FactoryConfig
 from sealegs.config.settings import Count, Decay, Natural, NonNegative, Positive
 from sealegs.errors import SettingError
 from sealegs.policies.settings import MLP
+from sealegs.policies.tower import LayerStyle
 
 
 class GradientSettings(MLP):
@@ -39,6 +41,18 @@ class GradientSettings(MLP):
     """Measure each layer at each multiple of this many steps. Null never does."""
     dormant_threshold: NonNegative = 0.025
     """A unit counts as dormant at or below this share of its layer's mean activation."""
+    told_regime: bool = False
+    """Show the networks the true regime, one-hot. This makes an oracle."""
+    head_per_regime: bool = False
+    """Have the true regime choose among output layers, as in Continual World. It is privileged."""
+
+    @property
+    def style(self) -> LayerStyle:
+        return replace(super().style, head_per_regime=self.head_per_regime)
+
+    @property
+    def knows_regime(self) -> bool:
+        return self.told_regime or self.head_per_regime
 
     @property
     def presets(self) -> list[dict[str, Any]]:
@@ -53,8 +67,7 @@ class GradientSettings(MLP):
         parsed = {}
         for group, entry in {"default": None, **entries}.items():
             with within("optimizer", *[group] * is_by_group):
-                entry = entry if isinstance(entry, Mapping) else {"id": entry or "adam"}
-                parsed[group] = FactoryConfig.parse(entry)
+                parsed[group] = factory_in("adam" if entry in (None, "") else entry)
         return parsed
 
     @field_validator("methods", mode="before")
@@ -67,6 +80,39 @@ class GradientSettings(MLP):
             with within(index):
                 compiled.append(_compile_method(method, [each["name"] for each in compiled]))
         return compiled
+
+
+class RecurrentSettings(GradientSettings):
+    """The `params` of a `GradientAlgorithm` that can train a memory through time."""
+
+    memory: str | dict[str, Any] | None = None
+    """A recurrent cell in front of the networks: `gru`, or your own as a `module:factory` or
+    `{id: ..., kwargs: ...}`."""
+    memory_size: Count = 64
+    """The numbers in the cell's state."""
+    sequence_steps: Count = 16
+    """With a memory, a minibatch is made of sequences of this many consecutive steps."""
+
+    @property
+    def sequence_length(self) -> int:
+        return self.sequence_steps if self.memory else 1
+
+    def in_whole_sequences(self, rows: int) -> int:
+        return rows + -rows % self.sequence_length
+
+    @field_validator("memory")
+    @classmethod
+    def _names_a_cell(cls, memory: Any) -> Any:
+        if isinstance(memory, str) and memory != "gru" and ":" not in memory:
+            raise ValueError(f"expected gru, or your own as module:factory, got {memory!r}")
+        if memory is not None:
+            factory_in(memory)
+        return memory
+
+
+def factory_in(setting: str | Mapping[str, Any]) -> FactoryConfig:
+    """A setting that is an id alone, or `{id: ..., kwargs: ...}`."""
+    return FactoryConfig.parse(setting if isinstance(setting, Mapping) else {"id": setting})
 
 
 def _compile_method(method: Any, earlier: list[str]) -> dict[str, Any]:

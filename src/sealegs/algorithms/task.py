@@ -52,9 +52,11 @@ class Task:
         """The timesteps in a window. A timestep is one step of every env."""
         return self.window_steps // self.num_envs
 
-    def network(self, default: MLP, layout: ObservationLayout, outputs: int = 0) -> Network:
+    def network(
+        self, default: MLP, layout: ObservationLayout, outputs: int = 0, inputs: int = 0
+    ) -> Network:
         """The network to train: the one that `algorithm.policy` names, or else `default`."""
-        sizes = layout.size, outputs or self.actions.outputs
+        sizes = inputs or layout.size, outputs or self.actions.outputs
         if self.policy is None:
             return MLPNetwork(default, layout, *sizes)
         with within(FROM_ROOT, "algorithm", "policy"):

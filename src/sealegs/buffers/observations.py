@@ -30,6 +30,17 @@ class Field(NamedTuple):
     def dtype(self) -> np.dtype[Any]:
         return np.dtype(np.float32 if self.unit is None else np.uint8)
 
+    def encode(self, observation: Array) -> Array:
+        """This stretch of `[rows]` of observations, as it is stored."""
+        values = observation[:, self.span]
+        return values if self.unit is None else jnp.round(values / self.unit).astype(np.uint8)
+
+
+def decoded(fields: Sequence[Field], arrays: Sequence[Array]) -> jax.Array:
+    """`[rows]` of observations, from what each field stored."""
+    pairs = zip(arrays, fields, strict=True)
+    return jnp.concatenate([x * np.float32(field.unit or 1) for x, field in pairs], -1)
+
 
 def fields_of(layout: ObservationLayout, space: Any = None) -> list[Field]:
     """How to store each part. Without the observation's `space`, everything is stored as floats."""
@@ -92,7 +103,7 @@ class ObservationStore:
         )
 
     def observation(self, stored: StoredObservations, row: Array) -> jax.Array:
-        return self._decoded([x[self._num_envs + row] for x in stored.steps])
+        return decoded(self._fields, [x[self._num_envs + row] for x in stored.steps])
 
     def next_observation(
         self, stored: StoredObservations, row: Array, newer: Array, truncated: Array
@@ -108,16 +119,8 @@ class ObservationStore:
             jnp.where(truncated[:, None], finals[slot], steps[place])
             for steps, finals in zip(stored.steps, stored.finals, strict=True)
         ]
-        return self._decoded(fields), ~truncated | (stored.row_of_final[slot] == row)
+        return decoded(self._fields, fields), ~truncated | (stored.row_of_final[slot] == row)
 
     def _written(self, arrays: list[jax.Array], places: Array, values: Array) -> list[jax.Array]:
-        written = []
-        for array, field in zip(arrays, self._fields, strict=True):
-            new = values[:, field.span]
-            new = new if field.unit is None else jnp.round(new / field.unit).astype(np.uint8)
-            written.append(array.at[places].set(new, mode="drop"))
-        return written
-
-    def _decoded(self, arrays: list[jax.Array]) -> jax.Array:
         pairs = zip(arrays, self._fields, strict=True)
-        return jnp.concatenate([x * np.float32(field.unit or 1) for x, field in pairs], -1)
+        return [x.at[places].set(field.encode(values), mode="drop") for x, field in pairs]

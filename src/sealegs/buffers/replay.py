@@ -6,7 +6,6 @@ samples updates the buffer in place.
 """
 
 import math
-import os
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -20,8 +19,8 @@ from sealegs.buffers import priorities
 from sealegs.buffers.observations import Field, ObservationStore, StoredObservations
 from sealegs.buffers.reservoir import index_below, random_bits
 from sealegs.buffers.rollout import Rollout
-from sealegs.buffers.settings import ReplayBufferSettings
-from sealegs.errors import SettingError
+from sealegs.buffers.sequences import following, sequence_rows
+from sealegs.buffers.settings import ReplayBufferSettings, check_memory
 
 _PRIORITY_FLOOR = 1e-5
 """Added to every error, so that every step can be drawn again."""
@@ -53,6 +52,10 @@ class Sample(NamedTuple):
     row: Array
     weight: Array
     """The importance weight. It is 0 for a step whose final observation has been overwritten."""
+    follows: Array | None = None
+    next_follows: Array | None = None
+    """For sequences, whose rows are `[time * sequences]`: `[time, sequences]` flags of the
+    observations, and of the next observations, that go on from the one before."""
 
 
 class ReplayBuffer:
@@ -83,7 +86,7 @@ class ReplayBuffer:
         )
         self._width = sum(widths)
         self.bytes_per_step = 4 * self._width + (self._store.bytes_per_step if self._store else 0)
-        self._check_memory()
+        check_memory(self.capacity, self.bytes_per_step)
 
     def init(self) -> ReplayState:
         prioritized = self.settings.prioritized
@@ -129,9 +132,12 @@ class ReplayBuffer:
         depth = len(priorities.level_sizes(self.capacity))
         return rng.random((*shape[:-1], depth, shape[-1]), np.float32)
 
-    def sample(self, state: ReplayState, draws: Array, beta: Array | float = 1.0) -> Sample:
+    def sample(
+        self, state: ReplayState, draws: Array, beta: Array | float = 1.0, length: int = 1
+    ) -> Sample:
         """A minibatch, drawn with replacement from a buffer that is not empty.
 
+        Each row that is drawn starts a sequence of `length` steps, which all have its weight.
         With priorities, weight = (least priority in the minibatch / own priority) ^ `beta`.
         """
         row: Array
@@ -143,6 +149,9 @@ class ReplayBuffer:
         else:
             row, priority = priorities.draw(state.levels, draws)
             weight = (priority.min() / priority) ** beta
+        if length > 1:
+            rows, is_newest = sequence_rows(row, length, state.cursor, self._num_envs)
+            row, weight = rows.ravel(), jnp.tile(weight, length)
         first = last = state.rows.at[row].get(mode="promise_in_bounds")
         reward, discount, last_row = first[:, self._outcome.start], self.settings.gamma, row
         if self.settings.n_steps > 1:
@@ -151,7 +160,7 @@ class ReplayBuffer:
         observation, next_observation, is_held = self._observations(
             state, row, first, last_row, last
         )
-        return Sample(
+        sample = Sample(
             observation,
             first[:, self._action].reshape(-1, *self._action_shape),
             reward,
@@ -160,6 +169,17 @@ class ReplayBuffer:
             last[:, self._next_mask] > 0,
             row,
             weight if is_held is None else weight * is_held,
+        )
+        if length == 1:
+            return sample
+        ends, next_ends = (
+            x[:, self._outcome][:, 1:].any(-1).reshape(rows.shape) for x in (first, last)
+        )
+        newer = self._newer(state, last_row).reshape(rows.shape)
+        # Near the end of an episode or of the buffer, several targets stop at one observation.
+        next_ends |= jnp.roll(newer, -1, 0) != newer - self._num_envs
+        return sample._replace(
+            follows=following(ends | is_newest), next_follows=following(next_ends)
         )
 
     def update_priorities(self, state: ReplayState, row: Array, error: Array) -> ReplayState:
@@ -196,8 +216,8 @@ class ReplayBuffer:
         if self._store is None or state.observations is None:
             return first[:, self._observation], last[:, self._next_observation], None
         newer, truncated = self._newer(state, last_row), last[:, self._outcome.start + 2] > 0
-        following = self._store.next_observation(state.observations, last_row, newer, truncated)
-        return self._store.observation(state.observations, row), *following
+        after = self._store.next_observation(state.observations, last_row, newer, truncated)
+        return self._store.observation(state.observations, row), *after
 
     def _look_ahead(self, state: ReplayState, row: Array) -> tuple[Array, Array, Array]:
         """Each row's n-step reward, its discount, and the last row that it sums.
@@ -217,16 +237,3 @@ class ReplayBuffer:
 
     def _newer(self, state: ReplayState, row: Array) -> Array:
         return (state.cursor[0] - 1 - row) % self.capacity
-
-    def _check_memory(self) -> None:
-        if not hasattr(os, "sysconf"):
-            return
-        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-        # Restoring a checkpoint holds two buffers for a moment.
-        most = memory // (2 * self.bytes_per_step)
-        if self.capacity > most:
-            raise SettingError(
-                ("buffer_steps",),
-                f"{self.capacity:,} steps of {self.bytes_per_step:,} bytes would take over half of "
-                f"this machine's {memory / 2**30:.0f} GiB. Give at most {most:,}",
-            )

@@ -1,5 +1,6 @@
 """The settings of the replay buffer."""
 
+import os
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
@@ -27,3 +28,17 @@ class ReplayBufferSettings(Settings):
         if self.n_steps > self.buffer_steps:
             raise SettingError(("n_steps",), f"exceeds buffer_steps, which is {self.buffer_steps}")
         return self
+
+
+def check_memory(steps: int, bytes_per_step: int) -> None:
+    """Refuse a `buffer_steps` that this machine cannot hold."""
+    if not hasattr(os, "sysconf"):
+        return
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    # Restoring a checkpoint holds two buffers for a moment.
+    if steps > (most := memory // (2 * bytes_per_step)):
+        raise SettingError(
+            ("buffer_steps",),
+            f"{steps:,} steps of {bytes_per_step:,} bytes would take over half of "
+            f"this machine's {memory / 2**30:.0f} GiB. Give at most {most:,}",
+        )

@@ -96,6 +96,6 @@ def _is_resumable(job: Job, directory: Path) -> bool:
     with suppress(InputError):
         saved = saved_in_directory(job.paths_in(directory))
         if saved is not None and saved.summary["status"] != "finished":
-            saved.check_same(saved.seeded(job.experiment), anneals=True)
+            saved.check_same(saved.seeded(saved.with_defaults(job.experiment)), anneals=True)
             return True
     return False

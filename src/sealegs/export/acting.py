@@ -54,11 +54,12 @@ class TrainedPolicy:
         self._samples = not greedy or policy.always_samples
         self._no_noise = np.zeros_like(policy.draw_noise(np.random.default_rng(0), (1,)))
         self._check = ObservationCheck(policy.observations, bounds, out_of_bounds)
-        self._needs_conditions = bool(policy.carry_size or self._step.transform.acts_each_step)
+        self._reads_rewards = bool(policy.carry_size) and policy.carry_outlasts_episodes
+        self._needs_conditions = self._reads_rewards or self._step.transform.acts_each_step
         self.reset()
 
     def reset(self) -> None:
-        """Forget every step so far. Only a policy with a context model remembers any."""
+        """Forget every step so far. A policy with a memory needs this between episodes."""
         self._carry = self.policy.initial_carry(1)
         self._last: tuple[Array, Array, Conditions] | None = None
 
@@ -92,12 +93,14 @@ class TrainedPolicy:
         seen, _, action, command, self._carry = self._step.act(
             np, self._prepared, self._carry, vector[None], allowed, noise, now, None, raw
         )
-        if self._carry is not None and now is not None:
+        if self._reads_rewards and now is not None:
             self._last = seen, action, now
         return policy.actions.for_env(command[0])
 
     def end_episode(self, observation: Any, *, reward: float) -> None:
-        """Show a context model an episode's last step. As in training, it keeps what it knows."""
+        """As in training: a context model sees the episode's last step, and a memory is cleared."""
+        if not self._reads_rewards:
+            self.reset()
         if self._last is not None:
             self._observe(self._check.encode(observation)[1], reward, ended=True)
 

@@ -1,9 +1,9 @@
-"""The network that `algorithm.policy` names."""
+"""The networks that `algorithm.policy` and a backend's `params` name."""
 
 import importlib
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,8 @@ from sealegs.config.parsing.source import within
 from sealegs.config.schemas.environment import FactoryConfig
 from sealegs.config.values.frozen import thaw
 from sealegs.errors import SettingError
-from sealegs.policies.bridges.bridge import bridge_for
+from sealegs.policies.bridges.bridge import Bridge, bridge_for
+from sealegs.policies.bridges.memory import UserMemory
 from sealegs.policies.bridges.network import UserNetwork
 from sealegs.policies.networks import MLPNetwork, Network
 from sealegs.policies.observations import ObservationLayout
@@ -34,25 +35,39 @@ def custom_network(
 
     `env` is anything that has the two spaces.
     """
-    offered = {
-        "observation_space": env.observation_space,
-        "action_space": env.action_space,
-        "inputs": inputs,
-        "outputs": outputs,
-    }
-    build = partial(_build, factory, offered)
+    build = partial(_build, factory, _spaces(env) | {"inputs": inputs, "outputs": outputs})
     made = build(0)
     if isinstance(made, MLP):
         return MLPNetwork(made, layout, inputs, outputs)
+    with _adapting(factory, made, "a sealegs.policies.MLP, or a module") as bridge:
+        return UserNetwork(bridge, build, layout, inputs, outputs, _origin(factory, env))
+
+
+def custom_memory(factory: FactoryConfig, env: Any, inputs: int, size: int) -> UserMemory:
+    """Call the user's factory of a recurrent module, whose state is `[rows, size]`."""
+    build = partial(_build, factory, _spaces(env) | {"inputs": inputs, "state_size": size})
+    with _adapting(factory, build(0), "a module") as bridge:
+        return UserMemory(bridge, build, inputs, size, _origin(factory, env))
+
+
+def _spaces(env: Any) -> dict[str, Any]:
+    return {"observation_space": env.observation_space, "action_space": env.action_space}
+
+
+def _origin(factory: FactoryConfig, env: Any) -> dict[str, Any]:
+    return {**factory.to_dict(), "spaces": Spaces.of(env).to_dict()}
+
+
+@contextmanager
+def _adapting(factory: FactoryConfig, made: Any, expected: str) -> Iterator[type[Bridge]]:
     if (bridge := bridge_for(made)) is None:
         raise SettingError(
             ("id",),
-            f"{factory.id} returned a {type(made).__name__}. It must return a "
-            "sealegs.policies.MLP, or a module of PyTorch, Flax or Equinox",
+            f"{factory.id} returned a {type(made).__name__}. It must return {expected} of "
+            "PyTorch, Flax or Equinox",
         )
-    origin = {**factory.to_dict(), "spaces": Spaces.of(env).to_dict()}
     try:
-        return UserNetwork(bridge, build, layout, inputs, outputs, origin)
+        yield bridge
     except SettingError as error:
         problem = f"the network from {factory.id} cannot be trained: {error}"
         raise SettingError(("id",), problem) from error.__cause__

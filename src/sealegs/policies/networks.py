@@ -65,16 +65,17 @@ class MLPNetwork(Network):
         self.mlp, self.inputs = mlp, inputs
         self.towers: dict[str, Tower] = {}
         """By the name of their weights. `actor` and `critic` both read `shared`, if it exists."""
-        images: ObservationLayout | None = layout
+        reads: dict[str, Any] = {"layout": layout}
         if mlp.shared_sizes:
-            self.towers["shared"] = Tower(inputs, mlp.shared_sizes, None, mlp.style, layout=layout)
-            inputs, images = self.towers["shared"].size, None
+            shared = Tower(inputs, mlp.shared_sizes, None, mlp.style, layout=layout)
+            self.towers["shared"], inputs = shared, shared.size
+            reads = {"regime": shared.passed_regime}
         critic_sizes = mlp.hidden_sizes if mlp.critic_sizes is None else mlp.critic_sizes
         # A small last layer starts the policy close to uniform.
         self._actor = self.towers["actor"] = Tower(
-            inputs, mlp.hidden_sizes, outputs, mlp.style, output_gain=0.01, layout=images
+            inputs, mlp.hidden_sizes, outputs, mlp.style, output_gain=0.01, **reads
         )
-        self.towers["critic"] = Tower(inputs, critic_sizes, 1, mlp.style, layout=images)
+        self.towers["critic"] = Tower(inputs, critic_sizes, 1, mlp.style, **reads)
         self._squashes = mlp.squash_outputs
 
     def init(self, rng: np.random.Generator) -> dict[str, Tree]:
@@ -105,8 +106,7 @@ class MLPNetwork(Network):
             "hidden_sizes": list(self.mlp.hidden_sizes),
             "shared_sizes": list(self.mlp.shared_sizes),
             "squash_outputs": self._squashes,
-            "activation": self.mlp.style.activation,
-            "layer_norm": self.mlp.style.layer_norm,
+            **self.mlp.style.recipe(),
         }
 
     def _shared(self, xp: Namespace, weights: Tree, x: Array) -> Array:

@@ -28,6 +28,9 @@ class Policy(ABC):
     carry_size: int = 0
     """Floats of memory for each environment, which start at zero. With none, `carry` is None."""
 
+    carry_outlasts_episodes: bool = True
+    """If false, all that `observe` does is clear the carry when an episode ends."""
+
     runs_on_numpy: bool = True
     """If false, the host calls `act` through `jax.jit`."""
 

@@ -1,8 +1,9 @@
 """A stack of dense layers, with an encoder in front for each image."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,11 +21,22 @@ from sealegs.policies.observations import ObservationLayout
 
 @dataclass(frozen=True)
 class LayerStyle:
-    """What every hidden layer of a network has in common."""
+    """What every tower of a network has in common."""
 
     activation: Activation = "tanh"
     layer_norm: bool = False
     initializer: Initializer = "orthogonal"
+    head_per_regime: bool = False
+    """The one-hot regime chooses among output layers, and no hidden layer reads it."""
+
+    def recipe(self) -> dict[str, Any]:
+        heads = {"head_per_regime": True} if self.head_per_regime else {}
+        return {"activation": self.activation, "layer_norm": self.layer_norm, **heads}
+
+    @classmethod
+    def from_recipe(cls, data: Mapping[str, Any]) -> Self:
+        heads = data.get("head_per_regime", False)
+        return cls(data["activation"], data["layer_norm"], head_per_regime=heads)
 
     @property
     def outputs_per_unit(self) -> int:
@@ -35,7 +47,8 @@ class Tower:
     """Maps `[rows, inputs]` to `[rows, size]`. Its weights are `{"images": ..., "layers": ...}`.
 
     With `outputs`, a linear layer of that size follows the hidden ones. `layout` says which of the
-    inputs are images.
+    inputs are images, and which are the regime. After a tower with no `outputs`, which passes the
+    regime on, `regime` says so.
     """
 
     def __init__(
@@ -47,7 +60,13 @@ class Tower:
         *,
         output_gain: float = 1.0,
         layout: ObservationLayout | None = None,
+        regime: slice | None = None,
     ) -> None:
+        if style.head_per_regime and layout:
+            regime = slice(layout.size - len(layout.regimes), layout.size)
+        self._regime = regime
+        heads = regime.stop - regime.start if regime else 0
+        inputs -= heads
         self.style = style
         self.hidden_sizes, self.hidden_count = hidden_sizes, len(hidden_sizes)
         self._activation = ACTIVATIONS[style.activation]
@@ -63,8 +82,10 @@ class Tower:
                 shape = convolution.output_shape(shape)
             inputs += math.prod(shape) - (span.stop - span.start)
         reads = [inputs, *(size * style.outputs_per_unit for size in hidden_sizes)]
-        self._shapes = list(zip(reads, [*hidden_sizes, *filter(None, [outputs])], strict=False))
-        self.size = outputs or reads[-1]
+        last = [outputs * max(heads, 1)] if outputs else []
+        self._shapes = list(zip(reads, [*hidden_sizes, *last], strict=False))
+        self.size = outputs or reads[-1] + heads
+        self.passed_regime = slice(reads[-1], self.size) if regime and not outputs else None
 
     def init(self, rng: np.random.Generator) -> Tree:
         initializer = self.style.initializer
@@ -102,27 +123,30 @@ class Tower:
         so each bias becomes a row.
         """
         layers = [
-            (x["weight"], x["bias"][None], x if "scale" in x else None, index < self.hidden_count)
-            for index, x in enumerate(weights["layers"])
+            (x["weight"], x["bias"][None], x if "scale" in x else None) for x in weights["layers"]
         ]
-        return weights["images"] if self.images else None, layers
+        count = self.hidden_count
+        return weights["images"] if self.images else None, layers[:count], layers[count:]
 
     def run(
         self, xp: Namespace, unpacked: Tree, x: Array, activations: list[Array] | None = None
     ) -> Array:
-        (images, layers), activation = unpacked, self._activation
+        (images, hidden, last), activation = unpacked, self._activation
+        if span := self._regime:
+            regime, x = x[:, span], xp.concatenate([x[:, : span.start], x[:, span.stop :]], -1)
         if images:
             x = self._encode_images(xp, images, x)
-        for weight, bias, norm, is_hidden in layers:
+        for weight, bias, norm in hidden:
             x = x.dot(weight)
             x += bias
-            if is_hidden:
-                if norm:
-                    x = layer_normed(xp, norm, x)
-                x = activation(xp, x)
-                if activations is not None:
-                    activations.append(x)
-        return x
+            x = activation(xp, layer_normed(xp, norm, x) if norm else x)
+            if activations is not None:
+                activations.append(x)
+        if not last:
+            return xp.concatenate([x, regime], -1) if span else x
+        x = x.dot(last[0][0])
+        x += last[0][1]
+        return (x.reshape(len(x), -1, self.size) * regime[:, :, None]).sum(1) if span else x
 
     def _encode_images(self, xp: Namespace, weights: Tree, x: Array) -> Array:
         pieces, done = [], 0

@@ -143,14 +143,17 @@ class Learner:
             )
         self.packed = packed
         if flags[RESTART]:
+            # So that two buffers are never held at once.
+            self.packed = packed._replace(storage=((), packed.storage[1]))
             control = self.state.control._replace(restart=np.zeros((), bool))
-            self.packed = packed._replace(storage=())  # so that two buffers are never held at once
-            self.state = self.algorithm.init()._replace(control=control)
+            self.state = self.algorithm.restarted(self.state)._replace(control=control)
             self.birth = self.step - self.step % self.task.window_steps
             self.carry = self.algorithm.policy.initial_carry(self.task.num_envs)
 
     def end_episodes(self) -> None:
         """Say that the next steps do not follow on from the last ones."""
+        if not self.algorithm.policy.carry_outlasts_episodes:
+            self.carry = self.algorithm.policy.initial_carry(self.task.num_envs)
         if self.pending is not None:
             truncated = np.array(self.pending.truncated)
             truncated[-1] = ~self.pending.terminated[-1]

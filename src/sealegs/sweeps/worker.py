@@ -108,7 +108,7 @@ class Worker:
             if job.overwrite:
                 check_replaceable(cell.paths)
             elif saved := saved_in_directory(cell.paths):
-                config = cell.experiment()
+                config = saved.with_defaults(cell.experiment())
                 saved.check_same(config, anneals=anneals)
                 allow, is_built = job.allow_code_change, cell.index == job.cell.index
                 saved.check_code(code, trainer.inputs, config, allow=allow, same_seed=is_built)
@@ -141,7 +141,7 @@ def _finished_result(job: Train) -> RunResult | None:
     paths = job.cell.paths
     if job.code is None or paths is None or not (saved := saved_in_directory(paths)):
         return None
-    config = job.cell.experiment()
+    config = saved.with_defaults(job.cell.experiment())
     if not saved.is_finished(config) or saved.damage(paths):
         return None
     saved.check_same(config, anneals=False)

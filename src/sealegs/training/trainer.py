@@ -81,6 +81,7 @@ class Trainer:
         self.inputs, self.paths = RunInputs(config), paths or config.paths()
         file = None if save_trainer_file is None else Path(save_trainer_file)
         self._store = RunStore(self.paths, file, config.checkpoint.keep_last, saved_as)
+        config = config if overwrite else self._store.with_stored_defaults(config)
         with config.source.locating(), _on_hardware(config), self.inputs.watching():
             self.setup = setup = EnvSetup(config)
             is_stacked = any(len(part.shape) > 3 for part in setup.task.observations.parts)

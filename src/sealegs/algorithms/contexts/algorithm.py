@@ -12,6 +12,7 @@ from sealegs.algorithms.gradient import GradientAlgorithm
 from sealegs.algorithms.task import Block
 from sealegs.arrays import Array, Tree
 from sealegs.buffers.rollout import Rollout
+from sealegs.errors import SettingError
 from sealegs.policies.context_policy import ContextPolicy
 from sealegs.trees.operations import get_row, select, set_row, stacked
 
@@ -42,6 +43,8 @@ class Contexts(Algorithm):
 
     def __init__(self, algorithm: GradientAlgorithm, settings: ContextSettings) -> None:
         super().__init__(algorithm.task)
+        if algorithm.methods.keep_weights:
+            raise SettingError(("methods",), "experts cannot be restarted with their weights kept")
         self.algorithm, self._inherited_share = algorithm, settings.inherited_share
         self.seed, self.privileges = algorithm.seed, algorithm.privileges
         self.anneals, self.takes_policy = algorithm.anneals, algorithm.takes_policy

@@ -13,7 +13,7 @@ from sealegs.algorithms.methods.update_context import UpdateContext
 from sealegs.algorithms.off_policy.algorithm import OffPolicyAlgorithm
 from sealegs.algorithms.parameters import Params
 from sealegs.algorithms.task import Block, Task
-from sealegs.arrays import Array, Tree
+from sealegs.arrays import Array
 from sealegs.buffers.replay import Sample
 from sealegs.buffers.rollout import Rollout
 from sealegs.config.parsing.source import FROM_ROOT
@@ -42,13 +42,7 @@ class DQN(OffPolicyAlgorithm):
         if self.task.policy is not None:
             return super().network(layout)
         outputs, dueling = self.task.actions.outputs, self.settings.dueling
-        return QNetwork(self.settings, layout, layout.size, outputs, dueling=dueling)
-
-    def initial_statistics(self, weights: Array) -> Tree:
-        return {"target": weights}
-
-    def inherited_statistics(self, statistics: Tree, weights: Array) -> Tree:
-        return self.initial_statistics(weights)
+        return QNetwork(self.settings, layout, self.features, outputs, dueling=dueling)
 
     def noise(self, block: Block) -> Array:
         task = self.task
@@ -77,11 +71,13 @@ class DQN(OffPolicyAlgorithm):
             self.unflatten(target),
             self.inputs(params, sample.next_observation),
             sample.next_mask,
+            sample.next_follows,
         )
         returns = sample.reward[:, None] + sample.discount[:, None] * next_value
         inputs = self.inputs(params, sample.observation)
-        batch = Batch(inputs, sample.action, returns, sample.weight)
+        batch = Batch(inputs, sample.action, returns, sample.weight, sample.follows)
         loss = partial(self.objective.loss, batch=batch)
         params, metrics = context.gradient_step(params, loss, index)
         moved = params.weights if share == 1 else target + share * (params.weights - target)
-        return params._replace(statistics={"target": jnp.where(is_due, moved, target)}), metrics
+        target = jnp.where(is_due, moved, target)
+        return params._replace(statistics={**params.statistics, "target": target}), metrics

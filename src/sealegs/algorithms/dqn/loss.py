@@ -19,24 +19,34 @@ class Batch(NamedTuple):
     target: Array
     """`[rows, choices]`: a MultiDiscrete space has a value for each of its choices."""
     weight: Array
+    follows: Array | None = None
 
 
 class Objective:
     def __init__(self, policy: NetworkPolicy, settings: DQNSettings) -> None:
         self._policy, self._actions, self._settings = policy, policy.actions, settings
 
-    def values(self, weights: Tree, inputs: Array) -> Array:
+    def values(self, weights: Tree, inputs: Array, follows: Array | None = None) -> Array:
+        features = self._policy.features(jnp, weights, inputs, follows)
         network, dueling = self._policy.network, self._settings.dueling
-        return action_values(jnp, network, self._actions, weights, inputs, dueling=dueling)
+        return action_values(jnp, network, self._actions, weights, features, dueling=dueling)
 
-    def next_value(self, weights: Tree, target: Tree, inputs: Array, mask: Array | None) -> Array:
+    def next_value(
+        self,
+        weights: Tree,
+        target: Tree,
+        inputs: Array,
+        mask: Array | None,
+        follows: Array | None = None,
+    ) -> Array:
         """The target network's value of the best open action: `[rows, choices]`.
 
         In double DQN (van Hasselt et al., 2016) the trained network says which is best.
         """
-        values = ranking = self.values(target, inputs)
+        values = ranking = self.values(target, inputs, follows)
         if self._settings.double:
-            ranking = self._policy.network.actor(jnp, weights, inputs)
+            features = self._policy.features(jnp, weights, inputs, follows)
+            ranking = self._policy.network.actor(jnp, weights, features)
         return self._taken(values, self._actions.choose(jnp, ranking, mask))
 
     def loss(self, weights: Tree, batch: Batch) -> tuple[Array, Metrics]:
@@ -45,7 +55,7 @@ class Objective:
         loss = mean(weight e^2), where e = Q(s, a) - target. Past a Huber threshold d, e^2 becomes
         d (2 |e| - d).
         """
-        value = self._taken(self.values(weights, batch.inputs), batch.action)
+        value = self._taken(self.values(weights, batch.inputs, batch.follows), batch.action)
         error = value - batch.target
         cost, size = error**2, jnp.abs(error)
         if (threshold := self._settings.huber_threshold) is not None:

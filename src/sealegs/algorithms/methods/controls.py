@@ -39,7 +39,7 @@ class Reset(Method):
     """Starts the learner again at each boundary, with an empty buffer and an age of zero."""
 
     def __init__(self, settings: ResetSettings) -> None:
-        self.trigger = settings
+        self.trigger, self.keeps_weights = settings, settings.keep_weights
 
     def restarts(self, update: Update) -> Array | bool:
         return update.at_boundary

@@ -82,9 +82,14 @@ class LayerDiagnostics(Method):
 
 
 def _layers(weights: Tree) -> dict[str, Tree]:
-    """By name. A user's module counts as one layer, and so do a tower's convolutions."""
-    layers = {"module": weights["module"]} if "module" in weights else {}
-    for tower in sorted(weights.keys() - {"module", "log_std", "log_alpha"}):
+    """By name. A user's module is one layer, as are a memory and a tower's convolutions."""
+    layers = {}
+    for tower in sorted(
+        weights.keys() - {"log_std", "log_alpha"}, key=lambda x: (x != "module", x)
+    ):
+        if weights[tower].keys() != {"images", "layers"}:
+            layers[tower] = weights[tower]
+            continue
         if weights[tower]["images"]:
             layers[f"{tower}/images"] = weights[tower]["images"]
         layers |= {str(LayerId(tower, n)): x for n, x in enumerate(weights[tower]["layers"])}

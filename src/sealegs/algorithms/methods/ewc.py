@@ -69,7 +69,7 @@ class EWC(Method):
     def blank_memory(self) -> Recent:
         shape, policy = (self._slots, self._rows), self.host.policy
         return Recent(
-            np.zeros((*shape, policy.observations.size), np.float32),
+            np.zeros((*shape, policy.input_size), np.float32),
             np.ones((*shape, policy.actions.outputs), bool),
             np.zeros((*shape, policy.actions.outputs), np.float32),
             np.zeros(shape, bool),
@@ -113,7 +113,9 @@ class EWC(Method):
         policy, actions = self.host.policy, self.host.policy.actions
         inputs, weights = self.host.inputs(params, rows.observation), params.weights
         prepared = policy.prepare(jnp, {**params.policy, "weights": self.host.unflatten(weights)})
-        action, _ = policy.act(jnp, prepared, None, rows.observation, rows.mask, rows.noise)
+        action, _ = policy.act(
+            jnp, prepared, *policy.split(rows.observation), rows.mask, rows.noise
+        )
 
         def log_prob(weights: Array, x: Array, mask: Array, action: Array) -> Array:
             distribution, _ = policy.evaluate(

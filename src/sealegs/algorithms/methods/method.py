@@ -49,6 +49,8 @@ class Method:
     needs_stochastic_policy = False
     replaces_units = False
     """Whether it redraws single hidden units, whose optimiser must then start afresh too."""
+    keeps_weights = False
+    """Whether its restarts keep the networks, the normaliser and the methods' states."""
 
     def attach(self, host: MethodContext) -> None:
         """Meet the algorithm. Raise `SettingError` if the method cannot work on it."""
@@ -89,7 +91,7 @@ class Method:
         return weights
 
     def on_boundary(self, params: Params, state: Tree, update: Update) -> tuple[Params, Tree]:
-        """React to the trigger, once the window in which it fired has been params from."""
+        """React to the trigger, once the window in which it fired has been learnt from."""
         return params, state
 
     def after_update(self, params: Params, state: Tree, update: Update) -> tuple[Params, Tree]:

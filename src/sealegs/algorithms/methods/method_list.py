@@ -40,6 +40,7 @@ class MethodList:
         if (every_steps := settings.diagnostics_every_steps) is not None:
             self.by_name["_layers"] = LayerDiagnostics(every_steps, settings.dormant_threshold)
         self.replace_units = any(method.replaces_units for method in self.by_name.values())
+        self.keep_weights = any(method.keeps_weights for method in self.by_name.values())
 
     def attach(self, host: MethodContext) -> None:
         self.host = host

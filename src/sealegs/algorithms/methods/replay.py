@@ -49,7 +49,7 @@ class Replay(Method):
         gradient_steps, rows = host.minibatches
         self._shape = gradient_steps, max(1, round(rows * settings.share / (1 - settings.share)))
         distribution = actions.outputs * (1 if actions.discrete else 2)
-        self._ends = np.cumsum([host.policy.observations.size, distribution, 1]).tolist()
+        self._ends = np.cumsum([host.policy.input_size, distribution, 1]).tolist()
         given = settings.replay_seed
         self._seed = getattr(host.settings, "replay_seed", host.seed) if given is None else given
         if (size := 4 * settings.capacity_steps * self._ends[-1]) > _MOST_BYTES:

@@ -170,3 +170,6 @@ class FreezeSettings(Triggered):
 
 class ResetSettings(Triggered):
     """Starts afresh at each boundary."""
+
+    keep_weights: bool = Field(default=False, exclude_if=lambda x: not x)
+    """Keep the networks and the other methods. The optimiser, buffer and exploration start anew."""

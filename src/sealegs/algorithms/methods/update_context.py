@@ -43,12 +43,17 @@ class UpdateContext:
         self._before, self._rate_scale, self._gradient_steps = before, rate_scale, gradient_steps
         self._triggers: dict[str, Tree] = {}
         self._updates: dict[str, Update] = {}
+        # A detector models the environment, of which a memory's carry is no part.
+        seen = rollout._replace(
+            observation=self._host.policy.split(rollout.observation)[1],
+            next_observation=self._host.policy.split(rollout.next_observation)[1],
+        )
         shared = Update(before, rollout.rows(), gradient_steps, value_scale)
         for name, method in self._methods.items():
             update = shared._replace(drawn=method_draws[0][name], memory=state.memory[name])
             if trigger := methods.triggers.get(name):
                 was = state.control.triggers[name]
-                now, fired = trigger.step(was["state"], rollout, method_draws[1][name])
+                now, fired = trigger.step(was["state"], seen, method_draws[1][name])
                 self._triggers[name] = {"state": now, "boundaries": was["boundaries"] + fired}
                 update = update._replace(at_boundary=fired, boundaries=was["boundaries"] + fired)
             self._updates[name] = update._replace(memory=method.remember(update))

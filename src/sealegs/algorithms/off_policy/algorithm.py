@@ -16,9 +16,9 @@ from sealegs.algorithms.off_policy.settings import OffPolicySettings
 from sealegs.algorithms.parameters import Params
 from sealegs.algorithms.task import Block, Task
 from sealegs.arrays import Array, Tree
-from sealegs.buffers.observations import fields_of
 from sealegs.buffers.replay import ReplayBuffer, Sample
 from sealegs.buffers.rollout import Rollout
+from sealegs.policies import normalizer
 from sealegs.trees.operations import select
 
 
@@ -31,7 +31,7 @@ class Draws(NamedTuple):
 
 
 class OffPolicyAlgorithm(GradientAlgorithm):
-    """Define `learn_from`. The buffer, the warm-up and the priorities come from here."""
+    """Define `learn_from`. The buffer, warm-up, priorities and reward scaling come from here."""
 
     settings: OffPolicySettings
     replay: ReplayBuffer
@@ -40,10 +40,9 @@ class OffPolicyAlgorithm(GradientAlgorithm):
 
     def __init__(self, task: Task, settings: OffPolicySettings) -> None:
         super().__init__(task, settings)
-        space = None if task.distorted or not task.spaces else task.spaces.observation_space
         self.replay = ReplayBuffer(
             settings,
-            fields_of(task.observations, space),
+            self.stored_fields(),
             action_shape=task.actions.shape,
             mask_size=task.actions.outputs if task.actions.discrete else 0,
             num_envs=task.num_envs,
@@ -56,13 +55,21 @@ class OffPolicyAlgorithm(GradientAlgorithm):
     ) -> tuple[Params, dict[str, Array]]:
         """One gradient step. The metric `td_error`, which begins `[rows]`, sets the priorities."""
 
+    def initial_statistics(self, weights: Array) -> Tree:
+        """`target` starts as the weights, for `learn_from` to move."""
+        rewards = {"rewards": normalizer.initial_moments()} if self.settings.reward_rms else {}
+        return {"target": weights, **rewards}
+
+    def inherited_statistics(self, statistics: Tree, weights: Array) -> Tree:
+        return {**statistics, "target": weights}
+
     def draw_own(self, block: Block) -> Tree:
         """`context.draws.own`, with a row for each window."""
         return ()
 
     def minibatches(self) -> tuple[int, int]:
         steps = schedules.gradient_steps_per_window(self.settings, self.task.window_steps)
-        return steps, self.settings.minibatch_size
+        return steps, self.settings.in_whole_sequences(self.settings.minibatch_size)
 
     def draw_for_learning(self, block: Block) -> Draws:
         settings, size = self.settings, self.task.window_steps
@@ -73,7 +80,10 @@ class OffPolicyAlgorithm(GradientAlgorithm):
             schedules.importance_exponent(settings, taken),
         ]
         rng = block.generator(self.seed, "minibatches")
-        minibatches = self.replay.draw(rng, (block.windows, *self.minibatches()))
+        count, rows = self.minibatches()
+        minibatches = self.replay.draw(
+            rng, (block.windows, count, rows // settings.sequence_length)
+        )
         return Draws(minibatches, np.stack(schedule, -1, dtype=np.float32), self.draw_own(block))
 
     def gradient_steps(self, draws: Draws) -> Array:
@@ -83,11 +93,16 @@ class OffPolicyAlgorithm(GradientAlgorithm):
         self, params: Params, rollout: Rollout, context: UpdateContext
     ) -> tuple[Params, Metrics]:
         count, phase, beta = context.draws.schedule
-        params = params._replace(buffer=self.replay.add(params.buffer, rollout))
+        statistics, reward_scale = self._tracked_rewards(params.statistics, rollout.reward.ravel())
+        params = params._replace(
+            buffer=self.replay.add(params.buffer, rollout), statistics=statistics
+        )
 
         def step(params: Params, index: Array) -> tuple[Params, MetricVector]:
             buffer = params.buffer
-            sample = self.replay.sample(buffer, context.draws.minibatches[index], beta)
+            draws, length = context.draws.minibatches[index], self.settings.sequence_length
+            sample = self.replay.sample(buffer, draws, beta, length)
+            sample = sample._replace(reward=sample.reward * reward_scale)
             if rollout.mask is None:
                 sample = sample._replace(next_mask=None)
             is_due = (phase.astype(jnp.int32) + index + 1) % self.period == 0
@@ -114,3 +129,13 @@ class OffPolicyAlgorithm(GradientAlgorithm):
             params, total = jax.lax.fori_loop(jnp.int32(0), end, add_step, start)
         # During the warm-up all are NaN, which leaves the window out of `updates.jsonl`.
         return params, dict(zip(names, total / count, strict=True))
+
+    def _tracked_rewards(self, statistics: Tree, reward: Array) -> tuple[Tree, Array | float]:
+        """The statistics with these rewards added, and what replayed ones are multiplied by."""
+        if self.settings.reward_rms is None:
+            return statistics, 1.0
+        horizon = self.settings.normalizer_horizon_steps
+        moments = normalizer.track(jnp, statistics["rewards"], reward, horizon)
+        rms = jnp.sqrt(moments["variance"] + moments["mean"] ** 2)
+        scale = self.settings.reward_rms / jnp.where(rms > 0, rms, 1)
+        return {**statistics, "rewards": moments}, scale

@@ -2,14 +2,14 @@
 
 from typing import ClassVar
 
-from sealegs.algorithms.settings import GradientSettings
+from sealegs.algorithms.settings import RecurrentSettings
 from sealegs.buffers.settings import ReplayBufferSettings
 from sealegs.config.settings import Count, Natural, Positive, Share
 from sealegs.policies.activations import Activation
 from sealegs.policies.layers import Initializer
 
 
-class OffPolicySettings(ReplayBufferSettings, GradientSettings):
+class OffPolicySettings(ReplayBufferSettings, RecurrentSettings):
     """The `params` of an `OffPolicyAlgorithm`."""
 
     steps_per_gradient_step: ClassVar[int] = 1
@@ -27,6 +27,8 @@ class OffPolicySettings(ReplayBufferSettings, GradientSettings):
     """Replayed steps in one gradient step."""
     warmup_steps: Natural = 256
     """Steps collected before the first gradient step."""
+    reward_rms: Positive | None = 1.0
+    """Rewards are scaled to this running root mean square, whatever their units. Null does not."""
     importance_exponent: Share = 0.4
     """Beta: how much of prioritised replay's bias is corrected at first. Zero corrects none."""
     importance_anneal_gradient_steps: Count | None = 100_000

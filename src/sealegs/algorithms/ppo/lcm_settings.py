@@ -14,8 +14,11 @@ class PPOLCMSettings(ContextSettings, PPOSettings):
 
     @model_validator(mode="after")
     def _is_no_oracle(self) -> Self:
-        if self.told_regime:
+        for name in ("told_regime", "head_per_regime"):
+            if getattr(self, name):
+                raise SettingError((name,), "ppo_lcm infers the regime. Tell it to ppo instead")
+        if self.memory:
             raise SettingError(
-                ("told_regime",), "ppo_lcm infers the regime. Tell it to ppo instead"
+                ("memory",), "one expert's state means nothing to the next. Give it to ppo instead"
             )
         return self

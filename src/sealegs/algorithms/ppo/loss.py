@@ -9,6 +9,9 @@ from sealegs.algorithms.ppo.settings import PPOSettings
 from sealegs.arrays import Array, Tree
 from sealegs.policies.network_policy import NetworkPolicy
 
+_DISCRETE_ENTROPY_WEIGHT = 0.01
+"""It keeps a softmax able to change its mind. A Gaussian's deviation would only grow under it."""
+
 
 class Batch(NamedTuple):
     """Steps to learn from. Every array begins `[rows]`."""
@@ -22,6 +25,8 @@ class Batch(NamedTuple):
     advantage: Array
     target: Array
     """`value` and `target` are on the scale of the critic's output."""
+    follows: Array | None = None
+    """For a memory: `[time, sequences]` flags of the rows that go on from the row before."""
 
 
 def ppo_loss(
@@ -32,7 +37,7 @@ def ppo_loss(
     loss = mean(-min(r A, clip(r) A) + value_weight (V - target)^2 - entropy_weight H), where r is
     the ratio of the action's probability now to its probability when it was taken.
     """
-    distribution, value = policy.evaluate(jnp, weights, batch.inputs, batch.mask)
+    distribution, value = policy.evaluate(jnp, weights, batch.inputs, batch.mask, batch.follows)
     log_ratio = policy.actions.log_prob(jnp, distribution, batch.action) - batch.log_prob
     ratio, limit = jnp.exp(log_ratio), settings.clip_ratio
     clipped = ratio.clip(1 - limit, 1 + limit)
@@ -45,8 +50,10 @@ def ppo_loss(
 
     entropy = policy.actions.entropy(jnp, distribution)
     loss = policy_loss + settings.value_weight * value_loss
-    if settings.entropy_weight:
-        loss -= settings.entropy_weight * entropy
+    if (weight := settings.entropy_weight) is None:
+        weight = _DISCRETE_ENTROPY_WEIGHT * policy.actions.discrete
+    if weight:
+        loss -= weight * entropy
     return loss.mean(), {
         "policy_loss": policy_loss,
         "value_loss": value_loss,

@@ -1,6 +1,6 @@
 """SAC's settings."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
@@ -21,6 +21,8 @@ class SACSettings(OffPolicySettings):
     """The gradient is scaled down to this norm. Null leaves it alone."""
     warmup_steps: Natural = 512
     """Steps collected before the first gradient step."""
+    critic: str | dict[str, Any] | None = None
+    """Your own network for each critic: a `module:factory`, or `{id: ..., kwargs: ...}`."""
     critic_layer_norm: bool = True
     """Apply LayerNorm before each hidden activation of the critics."""
     target_step_size: Annotated[Share, Field(gt=0)] = 0.01
@@ -44,4 +46,6 @@ class SACSettings(OffPolicySettings):
             raise SettingError(("shared_sizes",), "sac shares none: its critics read the action")
         if self.squash_outputs:
             raise SettingError(("squash_outputs",), "sac squashes its samples already")
+        if self.critic is not None and self.head_per_regime:
+            raise SettingError(("head_per_regime",), "needs the built-in critics. Use told_regime")
         return self

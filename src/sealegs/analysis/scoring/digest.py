@@ -49,6 +49,8 @@ class Digest:
     run: Run
     signal: str
     """`reward`, `return` or `info.KEY`."""
+    by_episode: bool
+    """Whether the signal has one value for each episode."""
     episodic: bool
     resolution: int
     starts_inside_a_row: bool
@@ -92,12 +94,16 @@ def digest(run: Run, scoring: Scoring) -> Digest | None:
     if scoring.protocol == "paper" and upper_bound is not None and signal.counts.any():
         running = RunningMeans(signal, upper_bound, scoring)
 
-    zero_shots = _zero_shots(name, signal, lifetime, segments, scoring)
+    by_episode = name == "return" or (
+        name == f"info.{run.setting('evaluation', 'signal')}"
+        and bool(run.setting("evaluation", "per_episode"))
+    )
+    zero_shots = _zero_shots(name, signal, lifetime, segments, scoring, by_episode=by_episode)
 
     limits = [limit for part in segments for limit in (part.start, part.stop)]
     boundaries = np.unique([begin, *limits, lifetime.length]).astype(float)
     edges, over_time = bin_edges(boundaries), signal
-    if name == "return":
+    if by_episode:
         heights = return_curve(signal, edges, boundaries)
         widths = np.where(np.isfinite(heights), np.diff(edges), 0)
         over_time = Series.of_sums(edges, widths, widths * np.nan_to_num(heights))
@@ -115,6 +121,7 @@ def digest(run: Run, scoring: Scoring) -> Digest | None:
     return Digest(
         run=run,
         signal=name,
+        by_episode=by_episode,
         episodic=lifetime.episodic,
         resolution=lifetime.resolution,
         starts_inside_a_row=begin not in lifetime.reward.edges,
@@ -140,7 +147,11 @@ def digest(run: Run, scoring: Scoring) -> Digest | None:
 
 def _choose_signal(run: Run, lifetime: Lifetime, scoring: Scoring) -> tuple[str, Series]:
     episodic = lifetime.episodic and scoring.protocol == "sustained"
-    name = scoring.signal or ("return" if episodic else "reward")
+    name = (
+        scoring.signal
+        or run.setting("evaluation", "signal")
+        or ("return" if episodic else "reward")
+    )
     if name == "reward":
         return name, lifetime.reward
     if name == "return":
@@ -163,12 +174,24 @@ def _ceiling(run: Run) -> float | None:
 
 
 def _zero_shots(
-    name: str, signal: Series, lifetime: Lifetime, segments: list[Segment], scoring: Scoring
+    name: str,
+    signal: Series,
+    lifetime: Lifetime,
+    segments: list[Segment],
+    scoring: Scoring,
+    *,
+    by_episode: bool,
 ) -> list[float | None]:
-    if name != "return":
+    if not by_episode:
         window = scoring.zero_shot_window
         return [signal.between(x.start, x.start + window).moments().mean for x in segments]
     # The first steps are in an episode that earned most of its return before the shift.
+    if name != "return":
+        ends = lifetime.episodes.ends
+        values = signal.binned(np.stack([ends, ends + 1], -1))[:, 0]
+        episodes = replace(lifetime.episodes, returns=values)
+        firsts = replace(lifetime, episodes=episodes).first_returns(segments)
+        return [x if x == x else None for x in firsts]
     returns = lifetime.first_returns(segments)
     return [value and -value for value in returns] if scoring.lower_is_better else returns
 

@@ -82,7 +82,7 @@ def read_matrices(digests: Sequence[Digest], scoring: Scoring) -> list[Matrix]:
     """
     rows = {digest.run: _matrix_rows(digest) for digest in digests}
     signal = digests[0].signal
-    if scoring.signal is None:
+    if scoring.signal is None and not signal.startswith("info."):
         evaluated = [digest for digest in digests if rows[digest.run]]
         of_episodes = all(each.episodic and "return" in rows[each.run][0] for each in evaluated)
         signal = "return" if of_episodes else "reward"
@@ -92,6 +92,13 @@ def read_matrices(digests: Sequence[Digest], scoring: Scoring) -> list[Matrix]:
     for world in worlds(digests).values():
         stages = {x.run: own for x in world if (own := _stages(x.run, rows[x.run], signal, sign))}
         scales = _scales([(run.family, own) for run, own in stages.items()])
+        scores = [pair for own in stages.values() for x in own for pair in x.scores.items()]
+        if (
+            all(x.by_episode for x in world)
+            and "success" in signal
+            and all(0 <= x <= 1 for _, x in scores)
+        ):
+            scales = {regime: Scale(0, 1) for regime, _ in scores}  # as Continual World has it
         for digest in world:
             if digest.run in stages:
                 matrices[digest.run] = Matrix(digest, signal, stages[digest.run], scales)
@@ -162,6 +169,8 @@ def _matrix_rows(digest: Digest) -> list[dict[str, Any]]:
         return []
     if lacking := [name for name in _FIELDS if name not in rows.columns]:
         raise InputError(f"{run.place}: its evaluations have no field {lacking[0]!r}.")
+    if "reward_score" in rows.columns:  # `score` is of an `info` key, which `info` holds too
+        rows = rows.with_columns(score="reward_score")
     rows = rows.with_columns(pl.col("score").cast(pl.Float64, strict=False)).filter(
         pl.col("occasion").is_in(["start", "segment"]), pl.col("score").is_finite()
     )

@@ -108,11 +108,12 @@ class Run:
     def restarts(self) -> bool:
         """Whether the learner starts afresh at each true shift."""
         methods = self.setting("algorithm", "params", "methods")
-        names = [
-            method.get("name") if isinstance(method, Mapping) else method
+        entries = [
+            method if isinstance(method, Mapping) else {"name": method}
             for method in (methods if isinstance(methods, list | tuple) else ())
         ]
-        return "reset" in names and "boundaries" in self.grants
+        resets = any(x.get("name") == "reset" and not x.get("keep_weights") for x in entries)
+        return resets and "boundaries" in self.grants
 
     def updates(self) -> pl.DataFrame:
         updates = self.source.updates

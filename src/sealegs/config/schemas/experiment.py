@@ -34,6 +34,13 @@ class AlgorithmConfig(Settings):
     """The backend's constructor arguments."""
     policy: FactoryConfig | None = None
     """The network to train, when the backend should not build its default."""
+    defaults: Literal["0.1"] | None = Field(default=None, exclude_if=lambda x: x is None)
+    """An earlier release, whose defaults fill in `params`. A run that it stored has them anyway."""
+
+    @field_validator("defaults", mode="before")
+    @classmethod
+    def _as_text(cls, release: Any) -> Any:
+        return str(release) if isinstance(release, float) else release
 
     @field_validator("name")
     @classmethod
@@ -146,6 +153,11 @@ class EvaluationConfig(Settings):
     """An episode still going after this many steps is scored as it stands."""
     actions: Literal["greedy", "sampled"] = "greedy"
     """Whether the policy takes its likeliest action or samples one."""
+    signal: Label | None = Field(default=None, exclude_if=lambda x: x is None)
+    """An `info` key to score in place of the return, here and in the tables and curves."""
+    per_episode: bool | None = Field(default=None, exclude_if=lambda x: x is None)
+    """Count `signal` once for each episode, as its largest value, and not at every step. When
+    unset, this holds for a key with `success` in its name."""
     regimes: list[Label] | None = None
     """The regimes to probe. When unset, all of them."""
     every_steps: Count | None = None
@@ -159,7 +171,16 @@ class EvaluationConfig(Settings):
     def _has_one_length(self) -> Self:
         if self.episodes is not None and self.steps is not None:
             raise SettingError(("steps",), "give episodes or steps, not both")
+        if self.per_episode is not None and self.signal is None:
+            raise SettingError(("per_episode",), "says how to count a signal. Give one")
         return self
+
+    @field_validator("signal")
+    @classmethod
+    def _is_an_info_key(cls, signal: str | None) -> str | None:
+        if signal in ("return", "reward"):
+            raise ValueError(f"names an info key. To score the {signal}, leave it out")
+        return signal and signal.removeprefix("info.")
 
 
 class TraceConfig(Settings):

@@ -16,9 +16,9 @@ from sealegs.export.onnx.graph import Graph
 from sealegs.export.onnx.primitives import RULES, Rule, Unsupported
 from sealegs.export.onnx.step import ModelFunction
 from sealegs.export.onnx.tracing import translate
+from sealegs.policies.bridges.memory import UserMemory
 from sealegs.policies.bridges.network import UserNetwork
 from sealegs.policies.context_policy import ContextPolicy
-from sealegs.policies.network_policy import NetworkPolicy
 from sealegs.policies.policy import Policy
 from sealegs.rollouts.transform import normalizes_observations, wrapper_moments
 
@@ -53,13 +53,19 @@ def _traceable(policy: Policy) -> tuple[Policy, dict[str, Rule]]:
         traceable.runs_every_expert = True
         traceable.expert, rules = _traceable(policy.expert)
         return traceable, rules
-    network = policy.network if isinstance(policy, NetworkPolicy) else None
-    if not (isinstance(network, UserNetwork) and network.runs_on_numpy):
-        return policy, RULES
-    from sealegs.export.onnx.torch_module import Placeholder
+    placeholders = {}
+    for name in ("network", "memory"):
+        part = getattr(policy, name, None)
+        if isinstance(part, UserNetwork | UserMemory) and part.runs_on_numpy:
+            from sealegs.export.onnx.torch_module import Placeholder
 
-    traceable.network = Placeholder(network, policy.actions.network_outputs)
-    return traceable, {**RULES, "ffi_call": traceable.network.rule}
+            setattr(traceable, name, part := copy.copy(part))
+            part.bridge = placeholders[name] = Placeholder(name, part.bridge, part.trial)  # type: ignore[assignment]
+
+    def call(graph: Graph, equation: Any, *inputs: Any) -> str:
+        return placeholders[equation.params["target_name"]].rule(graph, *inputs)
+
+    return traceable, {**RULES, "ffi_call": call} if placeholders else RULES
 
 
 def _build(function: ModelFunction, rules: dict[str, Rule]) -> bytes:

@@ -25,8 +25,8 @@ class Port(NamedTuple):
 
 
 class ModelFunction:
-    """A context model's `memory` is its carry, the last observation and action, and a flag that
-    says whether there were any. So zeros are a fresh start."""
+    """`memory` is the policy's carry. A context model's also holds the last observation and action,
+    and a flag that says whether there were any. Either way, zeros are a fresh start."""
 
     def __init__(self, policy: Policy, params: Tree, moments: tuple[Array, Array] | None) -> None:
         self._policy, self._params = policy, params
@@ -46,8 +46,11 @@ class ModelFunction:
             self.inputs["regime"] = Port(np.int64, (), 0, len(layout.regimes))
         sizes = [policy.carry_size, layout.size, int(np.prod(actions.shape)), 1]
         self._cuts = np.cumsum(sizes).tolist()
+        self._reads_rewards = bool(policy.carry_size) and policy.carry_outlasts_episodes
         if policy.carry_size:
-            self.inputs["memory"] = Port(np.float32, (self._cuts[-1],), 0, 1)
+            size = self._cuts[-1] if self._reads_rewards else policy.carry_size
+            self.inputs["memory"] = Port(np.float32, (size,), 0, 1)
+        if self._reads_rewards:
             self.inputs |= {"reward": Port(np.float32, (), -1, 1), "ended": Port(bool, (), 0, 2)}
 
     def __call__(self, xp: Namespace, given: Mapping[str, Array]) -> dict[str, Array]:
@@ -56,7 +59,9 @@ class ModelFunction:
         encoded = [part.encode_leaf(xp, given[name]) for name, part in self._parts.items()]
         observation = xp.concatenate(encoded)[None]
         now = Conditions.of_regime(given["regime"][None] if "regime" in given else np.zeros(1))
-        carry = self._recall(xp, prepared, given, observation, now) if policy.carry_size else None
+        carry = given["memory"][None] if policy.carry_size else None
+        if self._reads_rewards:
+            carry = self._recall(xp, prepared, given, observation, now)
         mask = given["mask"][None] if actions.discrete else None
         noise = np.zeros_like(policy.draw_noise(np.random.default_rng(0), (1,)))
         seen, _, action, command, after = self._step.act(
@@ -64,8 +69,10 @@ class ModelFunction:
         )
         results = {"action": command[0]}
         if actions.discrete and isinstance(policy, NetworkPolicy):
-            results["logits"] = policy.outputs(xp, prepared, seen)[0]
-        if carry is not None and after is not None:
+            results["logits"] = policy.outputs(xp, prepared, seen, carry)[0][0]
+        if after is not None and not self._reads_rewards:
+            results["next_memory"] = after[0]
+        elif carry is not None and after is not None:
             ended = given["ended"]
             kept = [xp.where(ended, carry, after)[0], seen[0], action.reshape(-1), ~ended[None]]
             results["next_memory"] = xp.concatenate([x.astype(xp.float32) for x in kept])

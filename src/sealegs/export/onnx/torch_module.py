@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from itertools import accumulate, pairwise
 from typing import Any
 
 import jax
@@ -10,32 +11,34 @@ import numpy as np
 import onnx
 import torch
 
-from sealegs.arrays import Array, Namespace, Tree
+from sealegs.arrays import Array, Namespace
 from sealegs.errors import describe
 from sealegs.export.onnx.graph import OPSET, Graph
 from sealegs.export.onnx.primitives import Unsupported
-from sealegs.policies.bridges.network import UserNetwork
+from sealegs.policies.bridges.bridge import Bridge, Weights
 from sealegs.policies.bridges.torch_module import TorchBridge
 
 
 class Placeholder:
-    """Stands where the network did, and leaves a call in the trace that `rule` fills in."""
+    """Stands where the bridge did, and leaves a call in the trace that `rule` fills in.
 
-    def __init__(self, network: UserNetwork, outputs: int) -> None:
-        assert isinstance(network.bridge, TorchBridge)
-        self._network, self._bridge = network, network.bridge
-        self._result = jax.ShapeDtypeStruct((outputs,), np.float32)  # type: ignore[no-untyped-call]
+    The call's one result is the actor's outputs, or a memory's output followed by its state.
+    """
+
+    def __init__(self, name: str, bridge: Bridge, example: Array) -> None:
+        assert isinstance(bridge, TorchBridge)
+        self._name, self._bridge, self._example = name, bridge, torch.tensor(example[:2])
+        self._module = _Joined(bridge, 2 if name == "memory" else 1).eval()
+        self._sizes = [x.shape[1] for x in self._module.parts(self._example.clone())]
         self._spliced: dict[tuple[str, bytes], str] = {}
 
-    def unpack_actor(self, weights: Tree) -> Array:
-        return self._bridge.flatten(jnp, weights["module"])
+    def apply(self, xp: Namespace, weights: Weights, x: Array) -> list[jax.Array]:
+        result = jax.ShapeDtypeStruct((sum(self._sizes),), np.float32)  # type: ignore[no-untyped-call]
+        call: Any = jax.ffi.ffi_call(self._name, result, vmap_method="expand_dims")
+        joined = call(x[0], self._bridge.flatten(jnp, weights))[None]
+        return [joined[:, a:b] for a, b in pairwise(accumulate(self._sizes, initial=0))]
 
-    def run_actor(self, xp: Namespace, vector: Array, x: Array) -> Array:
-        call: Any = jax.ffi.ffi_call("torch_module", self._result, vmap_method="expand_dims")
-        outputs: Array = call(self._network.shaped(x)[0], vector)
-        return outputs[None]
-
-    def rule(self, graph: Graph, equation: Any, x: str, vector: Array) -> str:
+    def rule(self, graph: Graph, x: str, vector: Array) -> str:
         weights = np.ravel(vector)
         if (key := (x, weights.tobytes())) not in self._spliced:
             self._bridge.load(weights)
@@ -43,14 +46,13 @@ class Placeholder:
         return self._spliced[key]
 
     def _export(self) -> onnx.ModelProto:
-        example = self._network.shaped(np.zeros((2, self._network.inputs), np.float32))
         file = io.BytesIO()
         try:
             # The newer exporter would need onnxscript, and takes seconds to start.
             with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
                 torch.onnx.export(
-                    _Actor(self._bridge.module).eval(),
-                    (torch.tensor(example),),
+                    self._module,
+                    (self._example,),
                     file,  # type: ignore[arg-type]
                     input_names=["x"],
                     dynamic_axes={"x": {0: "batch"}},
@@ -64,11 +66,16 @@ class Placeholder:
         return onnx.load_from_string(file.getvalue())
 
 
-class _Actor(torch.nn.Module):
-    def __init__(self, module: torch.nn.Module) -> None:
-        super().__init__()
-        self.module = module
+class _Joined(torch.nn.Module):
+    """The first `count` of a module's results, side by side."""
 
-    def forward(self, x: torch.Tensor) -> Any:
-        result = self.module(x)
-        return result[0] if isinstance(result, tuple | list) else result
+    def __init__(self, bridge: TorchBridge, count: int) -> None:
+        super().__init__()
+        self.module, self._call, self._count = bridge.module, bridge.call, count
+
+    def parts(self, x: torch.Tensor) -> list[torch.Tensor]:
+        result = self._call(x)
+        return list(result[: self._count]) if isinstance(result, tuple | list) else [result]
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return torch.cat(self.parts(x), -1)

@@ -36,8 +36,13 @@ class Bridge(ABC):
 
     runs_on_numpy = False
 
-    def __init__(self, build: Build, example: Array) -> None:
-        self._build, self._example = build, example
+    def __init__(self, build: Build, example: Array, state_size: int = 0) -> None:
+        self._build, self._example, self._state_size = build, example, state_size
+
+    def arguments(self, x: Any) -> tuple[Any, ...]:
+        """What the module is called with. A recurrent one's state is the end of each row."""
+        size = self._state_size
+        return (x[..., :-size], x[..., -size:]) if size else (x,)
 
     @abstractmethod
     def weights(self, seed: int) -> Weights:

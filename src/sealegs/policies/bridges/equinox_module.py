@@ -7,15 +7,15 @@ import equinox
 import jax
 from equinox.nn import BatchNorm, Dropout
 
-from sealegs.arrays import Array, Tree
+from sealegs.arrays import Tree
 from sealegs.policies.bridges.bridge import BATCH_STATISTICS, DROPOUT
 from sealegs.policies.bridges.jax_module import JaxBridge, dotted_name
 
 
 class EquinoxBridge(JaxBridge):
-    def _split(self, module: Any, seed: int) -> tuple[Tree, Callable[[Tree, Array], Any]]:
+    def _split(self, module: Any, seed: int) -> tuple[Tree, Callable[..., Any]]:
         params, fixed = equinox.partition(module, equinox.is_inexact_array)
-        return params, lambda params, x: jax.vmap(equinox.combine(params, fixed))(x)
+        return params, lambda params, *x: jax.vmap(equinox.combine(params, fixed))(*x)
 
     def unfit_layers(self) -> Iterator[str]:
         layers = jax.tree.leaves_with_path(

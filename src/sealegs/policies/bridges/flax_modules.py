@@ -7,19 +7,19 @@ from typing import Any
 import jax
 from flax import linen, nnx
 
-from sealegs.arrays import Array, Tree
+from sealegs.arrays import Tree
 from sealegs.policies.bridges.bridge import BATCH_STATISTICS, DROPOUT
 from sealegs.policies.bridges.jax_module import JaxBridge
 
 
 class LinenBridge(JaxBridge):
-    def _split(self, module: Any, seed: int) -> tuple[Tree, Callable[[Tree, Array], Any]]:
-        fixed = dict(self._init(jax.random.key(seed), self._example))
+    def _split(self, module: Any, seed: int) -> tuple[Tree, Callable[..., Any]]:
+        fixed = dict(self._init(jax.random.key(seed), *self.arguments(self._example)))
         params = fixed.pop("params", {})
-        return params, lambda params, x: module.apply({**fixed, "params": params}, x)
+        return params, lambda params, *x: module.apply({**fixed, "params": params}, *x)
 
     @cached_property
-    def _init(self) -> Callable[[Array, Array], Tree]:
+    def _init(self) -> Callable[..., Tree]:
         """A Linen module holds no weights, so one compiled initialiser serves every seed."""
         return jax.jit(self.module.init)
 
@@ -42,16 +42,17 @@ class LinenBridge(JaxBridge):
             return call(*arguments, **options)
 
         with linen.intercept_methods(watch):
-            jax.eval_shape(lambda: self.module.init(jax.random.key(0), self._example))
+            arguments = self.arguments(self._example)
+            jax.eval_shape(lambda: self.module.init(jax.random.key(0), *arguments))
         yield from found
 
 
 class NNXBridge(JaxBridge):
-    def _split(self, module: Any, seed: int) -> tuple[Tree, Callable[[Tree, Array], Any]]:
+    def _split(self, module: Any, seed: int) -> tuple[Tree, Callable[..., Any]]:
         parts: Any = nnx.split(module, nnx.Param, ...)
         graph, params, fixed = parts
         return nnx.to_pure_dict(params), (
-            lambda params, x: nnx.merge(graph, params, fixed, copy=True)(x)
+            lambda params, *x: nnx.merge(graph, params, fixed, copy=True)(*x)
         )
 
     def unfit_layers(self) -> Iterator[str]:

@@ -1,36 +1,50 @@
 """Trying a user's module on a few inputs, so that what would spoil training is named first."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from sealegs.arrays import Array
 from sealegs.errors import InputError, SettingError, describe_with_place
-from sealegs.policies.bridges.bridge import Bridge, Build
+from sealegs.policies.bridges.bridge import Bridge
+
+_TRIAL_ROWS = 7
 
 
-def inspected(kind: type[Bridge], build: Build, x: Array, outputs: int) -> tuple[Bridge, bool]:
-    """The bridge to a module that passes every trial, and whether it also returns values."""
+def trial_inputs(size: int) -> Array:
+    return np.random.default_rng(0).random((_TRIAL_ROWS, size), np.float32)
+
+
+def inspected(
+    make: Callable[[], Bridge], x: Array, check: Callable[[list[Any]], None], takes: str
+) -> tuple[Bridge, list[Array]]:
+    """The bridge to a module that passes every trial, and the arrays that it returns for `x`.
+
+    `check` refuses results of the wrong shape. `takes` says what the module is called with.
+    """
     try:
-        bridge = kind(build, x)
+        bridge = make()
         if problems := list(bridge.unfit_layers()):
             raise SettingError((), "; ".join(f"its layer {problem}" for problem in problems))
         weights = bridge.weights(0)
         _check_weights(weights, bridge.weights(0))
         result = bridge.sample(weights, x)
-        has_values = _check_result(result, len(x), outputs)
+        check(_parts(result))
+        if not all(y.dtype == np.float32 and np.isfinite(y).all() for y in _parts(result)):
+            raise SettingError((), "its outputs must be finite float32 numbers, and are not")
         if not _agree(result, bridge.sample(weights, x)):
             raise SettingError(
                 (),
                 "it gives two answers for one input, so something in it is random or keeps state "
-                "between calls, as dropout and recurrent layers do. Remove that",
+                "between calls. Remove that. A recurrent module belongs in params.memory",
             )
         others_changed = bridge.sample(weights, np.concatenate([x[:1], 1 - 3 * x[1:]]))
         if not _agree(result, others_changed, rows=slice(1)):
             raise SettingError(
                 (), "its answer for one input depends on the rest of the batch, and must not"
             )
-        if not _agree(result, kind(build, x).sample(weights, x)):
+        if not _agree(result, make().sample(weights, x)):
             raise SettingError(
                 (),
                 "built twice and given the same weights, it computes two different functions, so "
@@ -43,11 +57,26 @@ def inspected(kind: type[Bridge], build: Build, x: Array, outputs: int) -> tuple
     except Exception as error:
         raise SettingError(
             (),
-            f"given a float32 batch of shape [rows, {', '.join(map(str, x.shape[1:]))}], it raised "
-            f"{describe_with_place(error)}. A factory that names `inputs` and `outputs` is told "
-            "both sizes",
+            f"given {takes}, it raised {describe_with_place(error)}. "
+            "A factory that names `inputs` and `outputs`, or `state_size`, is told those sizes",
         ) from error
-    return bridge, has_values
+    return bridge, _parts(result)
+
+
+def answers(bridge: Bridge, x: Array) -> list[float]:
+    """A few outputs for set weights and inputs, which change if the module's code does."""
+    weights: dict[str, Array] = {
+        name: np.cos(np.arange(w.size, dtype=np.float32) ** 0.5 + len(name)).reshape(w.shape)
+        * np.float32((len(w) / w.size if w.ndim else 1) ** 0.5)
+        for name, w in bridge.weights(0).items()
+    }
+    return list(np.nan_to_num(_parts(bridge.sample(weights, x))[0][:2, :8]).ravel().tolist())
+
+
+def described(parts: list[Any]) -> str:
+    """What a module returned, for a message."""
+    found = [str(list(x.shape)) if isinstance(x, np.ndarray) else type(x).__name__ for x in parts]
+    return " and ".join(found) or "nothing"
 
 
 def _check_weights(weights: dict[str, Array], again: dict[str, Array]) -> None:
@@ -63,26 +92,6 @@ def _check_weights(weights: dict[str, Array], again: dict[str, Array]) -> None:
                 "repeated. Draw it with torch, or from the `key`, `rngs` or `seed` that a factory "
                 "is given if it names them",
             )
-
-
-def _check_result(result: Any, rows: int, outputs: int) -> bool:
-    parts = _parts(result)
-    shapes = [x.shape if isinstance(x, np.ndarray) else None for x in parts]
-    if shapes[:1] != [(rows, outputs)] or shapes[1:] not in ([], [(rows,)], [(rows, 1)]):
-        found = [
-            type(x).__name__ if shape is None else str(list(shape))
-            for x, shape in zip(parts, shapes, strict=True)
-        ]
-        raise SettingError(
-            (),
-            f"for {rows} inputs it returned {' and '.join(found) or 'nothing'}. It must return "
-            f"logits or means of shape {[rows, outputs]}, alone or with values of shape {[rows]}",
-        )
-    if not all(x.dtype == np.float32 and np.isfinite(x).all() for x in parts):
-        raise SettingError((), "its outputs must be finite float32 numbers, and are not")
-    if outputs > 1 and (parts[0] >= 0).all() and np.allclose(parts[0].sum(-1), 1):
-        raise SettingError((), "it returns probabilities, and must return logits. Drop the softmax")
-    return len(parts) == 2
 
 
 def _agree(one: Any, other: Any, rows: slice = slice(None)) -> bool:

@@ -14,8 +14,8 @@ from sealegs.policies.bridges.bridge import Bridge, Build, Weights
 
 
 class JaxBridge(Bridge):
-    def __init__(self, build: Build, example: Array) -> None:
-        super().__init__(build, example)
+    def __init__(self, build: Build, example: Array, state_size: int = 0) -> None:
+        super().__init__(build, example, state_size)
         self.module = build(0)
         trained, self._call = self._split(self.module, 0)
         self._names = list(_named(trained))
@@ -23,7 +23,7 @@ class JaxBridge(Bridge):
         self._compiled = jax.jit(partial(self.apply, jnp))
 
     @abstractmethod
-    def _split(self, module: Any, seed: int) -> tuple[Tree, Callable[[Tree, Array], Any]]:
+    def _split(self, module: Any, seed: int) -> tuple[Tree, Callable[..., Any]]:
         """The module's trainable arrays, and the function of those and a batch that it computes."""
 
     def weights(self, seed: int) -> Weights:
@@ -32,7 +32,8 @@ class JaxBridge(Bridge):
         return {name: np.asarray(leaf) for name, leaf in _named(trained).items()}
 
     def apply(self, xp: Namespace, weights: Weights, x: Array) -> Any:
-        return self._call(self._structure.unflatten(weights[name] for name in self._names), x)
+        trained = self._structure.unflatten(weights[name] for name in self._names)
+        return self._call(trained, *self.arguments(x))
 
     def sample(self, weights: Weights, x: Array) -> Any:
         return jax.tree.map(np.asarray, self._compiled(weights, x))

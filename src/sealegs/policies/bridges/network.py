@@ -1,19 +1,19 @@
 """A user's module as a `Network`."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from sealegs.arrays import Array, Namespace, Tree
+from sealegs.errors import SettingError
 from sealegs.policies.bridges.bridge import Bridge, Build
-from sealegs.policies.bridges.inspection import inspected
+from sealegs.policies.bridges.inspection import answers, described, inspected, trial_inputs
 from sealegs.policies.networks import Network
 from sealegs.policies.observations import ObservationLayout, Part
 from sealegs.policies.tower import LayerStyle, Tower
 
-_TRIAL_ROWS = 7
 _CRITIC_SIZES = (64, 64)
 
 
@@ -31,12 +31,16 @@ class UserNetwork(Network):
     ) -> None:
         self.inputs, self._origin = inputs, origin
         self._box = _shaped_box(layout, inputs)
-        trial = np.random.default_rng(0).random((_TRIAL_ROWS, inputs), np.float32)
-        self._trial = self.shaped(trial)
-        self.bridge, has_values = inspected(kind, build, self._trial, outputs)
+        self.trial = self.shaped(trial_inputs(inputs))
+        self.bridge, result = inspected(
+            partial(kind, build, self.trial),
+            self.trial,
+            partial(_check_result, rows=len(self.trial), outputs=outputs),
+            f"a float32 batch of shape [rows, {', '.join(map(str, self.trial.shape[1:]))}]",
+        )
         self.runs_on_numpy = self.bridge.runs_on_numpy
         self._critic = None
-        if not has_values:
+        if len(result) == 1:
             self._critic = Tower(inputs, _CRITIC_SIZES, 1, LayerStyle(), layout=layout)
 
     def init(self, rng: np.random.Generator) -> dict[str, Tree]:
@@ -59,19 +63,11 @@ class UserNetwork(Network):
         return {"module": dict(weights["module"])}
 
     def recipe(self) -> dict[str, Any]:
-        return {"kind": "factory", **self._origin, "inputs": self.inputs, "answers": self.answers}
+        return {"kind": "factory", **self._origin, "inputs": self.inputs, "answers": self._answers}
 
     @cached_property
-    def answers(self) -> list[float]:
-        """A few outputs for set weights and inputs, which change if the module's code does."""
-        weights: dict[str, Array] = {
-            name: np.cos(np.arange(x.size, dtype=np.float32) ** 0.5 + len(name)).reshape(x.shape)
-            * np.float32((len(x) / x.size if x.ndim else 1) ** 0.5)
-            for name, x in self.bridge.weights(0).items()
-        }
-        result = self.bridge.sample(weights, self._trial)
-        outputs = result[0] if isinstance(result, tuple | list) else result
-        return list(np.nan_to_num(outputs[:2, :8]).ravel().tolist())
+    def _answers(self) -> list[float]:
+        return answers(self.bridge, self.trial)
 
     def shaped(self, x: Array) -> Array:
         """Rows of inputs as the module takes them."""
@@ -80,6 +76,18 @@ class UserNetwork(Network):
         if self._box.axis_order:
             return self._box.decode_image(x)
         return x.reshape(x.shape[0], *self._box.shape)
+
+
+def _check_result(parts: list[Any], rows: int, outputs: int) -> None:
+    shapes = [x.shape if isinstance(x, np.ndarray) else None for x in parts]
+    if shapes[:1] != [(rows, outputs)] or shapes[1:] not in ([], [(rows,)], [(rows, 1)]):
+        raise SettingError(
+            (),
+            f"for {rows} inputs it returned {described(parts)}. It must return "
+            f"logits or means of shape {[rows, outputs]}, alone or with values of shape {[rows]}",
+        )
+    if outputs > 1 and (parts[0] >= 0).all() and np.allclose(parts[0].sum(-1), 1):
+        raise SettingError((), "it returns probabilities, and must return logits. Drop the softmax")
 
 
 def _shaped_box(layout: ObservationLayout, inputs: int) -> Part | None:

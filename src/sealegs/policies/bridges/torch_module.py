@@ -28,8 +28,8 @@ class TorchBridge(Bridge):
 
     runs_on_numpy = True
 
-    def __init__(self, build: Build, example: Array) -> None:
-        super().__init__(build, example)
+    def __init__(self, build: Build, example: Array, state_size: int = 0) -> None:
+        super().__init__(build, example, state_size)
         _refuse_gpu()
         self.module = self._built(0)
         trained = _trained(self.module)
@@ -66,6 +66,9 @@ class TorchBridge(Bridge):
                 self._loaded = weights
             return self._forward(x)
 
+    def call(self, x: torch.Tensor) -> Any:
+        return self.module(*self.arguments(x))
+
     def load(self, vector: Array) -> None:
         """Put flattened weights into `module`."""
         self._vector[:], self._loaded, self._recorded = vector, None, _NOTHING_RECORDED
@@ -79,7 +82,7 @@ class TorchBridge(Bridge):
         """`forward`, keeping the graph, because `backward` is likely to come next."""
         with self._turn, torch.enable_grad():
             self.load(vector)
-            self._recorded = x.tobytes(), self.module(_tensor(x))
+            self._recorded = x.tobytes(), self.call(_tensor(x))
             return _as_numpy(self._recorded[1])
 
     def backward(
@@ -95,7 +98,7 @@ class TorchBridge(Bridge):
             inputs = [_tensor(x).requires_grad_()] if for_input else []
             if inputs or seen != x.tobytes() or self._vector.tobytes() != vector.tobytes():
                 self.load(vector)
-                results = self.module(inputs[0].clone() if inputs else _tensor(x))
+                results = self.call(inputs[0].clone() if inputs else _tensor(x))
             results = [results] if isinstance(results, torch.Tensor) else results
             live = [i for i, result in enumerate(results) if result.requires_grad]
             gradients = torch.autograd.grad(
@@ -118,7 +121,7 @@ class TorchBridge(Bridge):
     def is_differentiable(self, weights: Weights) -> bool:
         self.load(self.flatten(np, weights))
         with torch.enable_grad():
-            results = self.module(torch.tensor(self._example))
+            results = self.call(torch.tensor(self._example))
         return bool((results if isinstance(results, torch.Tensor) else results[0]).requires_grad)
 
     def _built(self, seed: int) -> torch.nn.Module:
@@ -126,7 +129,7 @@ class TorchBridge(Bridge):
         if any(map(torch.nn.parameter.is_lazy, module.parameters())):
             with torch.random.fork_rng(devices=[]):
                 torch.default_generator.manual_seed(seed)
-                module(torch.tensor(self._example))
+                module(*self.arguments(torch.tensor(self._example)))
         return module
 
     def flatten(self, xp: Namespace, weights: Weights) -> Array:
@@ -136,9 +139,9 @@ class TorchBridge(Bridge):
     def _forward(self, x: Array) -> Any:
         with torch.no_grad():
             if len(x) > 1:
-                return _as_numpy(self.module(_tensor(x)))
+                return _as_numpy(self.call(_tensor(x)))
             self._row_view[...] = x  # the usual case in acting, where a new tensor costs a layer
-            return _as_numpy(self.module(self._row))
+            return _as_numpy(self.call(self._row))
 
     @cached_property
     def _jax_function(self) -> Callable[[Array, Array], Any]:

@@ -1,14 +1,14 @@
 """Scoring a frozen policy on a pinned regime, in environments of its own."""
 
 import dataclasses
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sealegs.algorithms.base import TrainState
 from sealegs.algorithms.frozen import Frozen
-from sealegs.arrays import Tree
+from sealegs.arrays import Array, Tree
 from sealegs.config.schemas.experiment import EvaluationConfig
 from sealegs.envs.running_statistics import Statistics
 from sealegs.envs.seeds import env_seeds
@@ -19,6 +19,7 @@ from sealegs.regimes.regime import Regime
 from sealegs.rollouts.driver import Driver
 from sealegs.rollouts.learner import Learner
 from sealegs.rollouts.programs import Programs
+from sealegs.training.recording.episode_peaks import episode_peaks
 from sealegs.training.setup.env_setup import EnvSetup
 
 DEFAULT_EPISODES = 10
@@ -91,16 +92,28 @@ class Evaluator:
             rewards, ended, info = (x[:, : episodes - len(returns)] for x in played)
             is_first = np.cumsum(ended, 0) - ended == 0
             returns += list((rewards * is_first).sum(0))
-            infos.append(info[is_first])
+            # An episode that `max_episode_steps` cuts short counts as it stands.
+            ended[-1] = True
+            infos.append(self._counted(info, ended)[is_first])
         info = np.concatenate(infos)
         return Score(float(np.mean(returns)), episodes, len(info), self._info_means(info))
 
     def _score_steps(self, driver: Driver) -> Score:
         settings = self._settings
         timesteps = settings.warmup_steps + (settings.steps or DEFAULT_STEPS)
-        played = self._play(driver, settings.seed, timesteps)
+        rewards, ended, info = self._play(driver, settings.seed, timesteps)
+        played = rewards, ended, self._counted(info, ended)
         rewards, ended, info = (x[settings.warmup_steps :] for x in played)
         return Score(float(rewards.mean()), int(ended.sum()), rewards.size, self._info_means(info))
+
+    def _counted(self, info: Array, ended: Array) -> Array:
+        """`info`, with a signal that counts once for each episode only where one ends."""
+        if not self._settings.per_episode:
+            return info
+        index = self._setup.config.trace.info_keys.index(str(self._settings.signal))
+        info, nothing = np.array(info), np.full(info.shape[1], np.nan)
+        info[..., index], _ = episode_peaks(info[..., index], ended, nothing)
+        return info
 
     def _info_means(self, info: NDArray[np.floating]) -> dict[str, float | None]:
         keys = dict.fromkeys(self._setup.config.trace.info_keys)
@@ -120,7 +133,7 @@ class Evaluator:
         learner = Learner(frozen, self._programs, _BLOCK_WINDOWS * window)
         return self._setup.driver(learner, pinned=self._pinned, auto_reset=auto_reset)
 
-    def _play(self, driver: Driver, seed: int, timesteps: int) -> list[NDArray[np.floating]]:
+    def _play(self, driver: Driver, seed: int, timesteps: int) -> list[NDArray[Any]]:
         """`[time, envs]` rewards, episode ends and traced `info` values, from a seeded start."""
         learner, task, played = driver.learner, driver.task, []
         learner.step, learner.algorithm.seed = 0, seed

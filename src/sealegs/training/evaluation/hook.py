@@ -1,5 +1,7 @@
 """The `evaluation` section: the frozen policy's score on every regime, as training goes on."""
 
+from typing import Any
+
 import polars as pl
 
 from sealegs.config.schemas.experiment import EvaluationConfig
@@ -49,9 +51,15 @@ class EvaluationHook(Hook):
         agent = trainer.agent
         params, statistics = agent.learner.params, agent.description["wrapper_statistics"]
         scores = {x.regime_id: self._evaluator.score(params, x, statistics) for x in self._regimes}
-        rows = [{**when, "regime_id": name, **score._asdict()} for name, score in scores.items()]
+        rows: list[dict[str, Any]] = [
+            {**when, "regime_id": name, **score._asdict()} for name, score in scores.items()
+        ]
+        if (signal := self._settings.signal) is not None:
+            rows = [x | {"score": x["info"][signal], "reward_score": x["score"]} for x in rows]
         info = pl.Struct(dict.fromkeys(trainer.config.trace.info_keys, pl.Float64))
-        frame = pl.DataFrame(rows, schema_overrides={"trained_on": pl.String, "info": info})
+        frame = pl.DataFrame(
+            rows, schema_overrides={"trained_on": pl.String, "score": pl.Float64, "info": info}
+        )
         frame = frame if info.fields else frame.drop("info")
         trainer.recorder.files["evaluations"].append(frame)
         for hook in trainer.hooks:

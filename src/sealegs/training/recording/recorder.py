@@ -1,6 +1,7 @@
 """Turning a driver's steps into the rows of the trace and of `updates.jsonl`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from sealegs.records.row_files import MemoryRows, RowFile, Rows
 from sealegs.records.windows import WindowRows
 from sealegs.regimes.labels import Labels
 from sealegs.rollouts.records import StepBatch, UpdateRecords
+from sealegs.training.recording.episode_peaks import episode_peaks
 from sealegs.training.recording.scoreboard import Scoreboard
 from sealegs.training.setup.resolve import CompiledExperiment
 
@@ -35,6 +37,11 @@ class Recorder:
         if config.trace.level == "windows":
             self._windows = WindowRows(config.rollout.window_steps, self._num_envs)
         self._episode = np.zeros(self._num_envs, np.int64)
+        self._peaks: Array | None = None
+        """For a signal that counts once per episode: its largest value in each open one."""
+        if (evaluation := config.evaluation) and evaluation.signal and evaluation.per_episode:
+            self._signal = self._info_keys.index(evaluation.signal)
+            self._peaks = np.full(self._num_envs, np.nan)
         self._has_header = False
         self._world_is_fresh = False
         self.header: dict[str, Any] = {}
@@ -44,6 +51,12 @@ class Recorder:
         """Write a batch's steps, and return them as per-step rows."""
         if not batch.steps.reward.size:
             return pl.DataFrame()
+        if self._peaks is not None:
+            info, ended = np.array(batch.steps.info), batch.steps.terminated | batch.steps.truncated
+            info[..., self._signal], self._peaks = episode_peaks(
+                info[..., self._signal], ended, self._peaks
+            )
+            batch = replace(batch, steps=batch.steps._replace(info=info))
         rows = self._rows(batch, labels)
         self.scoreboard.add(rows, batch.steps, labels)
         if self._windows is not None:
@@ -71,6 +84,8 @@ class Recorder:
         """The next row begins a new environment, and so a new episode."""
         self._world_is_fresh = True
         self._episode += self.scoreboard.open.lengths > 0
+        if self._peaks is not None:
+            self._peaks = np.full(self._num_envs, np.nan)
 
     def close(self) -> None:
         """Write what is being held back. A resume cuts it off again, and carries on."""
@@ -85,6 +100,7 @@ class Recorder:
         return {
             "files": {name: file.position() for name, file in self.files.items()},
             "episode": self._episode,
+            "peaks": self._peaks,
             "has_header": self._has_header,
             "world_is_fresh": self._world_is_fresh,
             "scoreboard": self.scoreboard.state_dict(),
@@ -94,6 +110,7 @@ class Recorder:
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Restore everything but the files, which `rewind` cuts back."""
         self._episode, self._world_is_fresh = state["episode"], state["world_is_fresh"]
+        self._peaks = state.get("peaks")
         self.scoreboard.load_state_dict(state["scoreboard"])
         if self._windows is not None:
             self._windows.load_state_dict(state["windows"])

@@ -140,8 +140,7 @@ class RunState:
 
     def _move_to_new_environment(self, parts: Parts) -> None:
         driver = self.driver
-        if self.learner.pending is not None:
-            self.learner.end_episodes()
+        self.learner.end_episodes()
         driver.env.renew()
         driver.env.set_statistics(parts["policy"].get("wrapper_statistics", {}), frozen=False)
         driver.begin(env_seeds(parts["collector"]["seed"] + 1, 2)[1])

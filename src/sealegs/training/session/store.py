@@ -9,6 +9,7 @@ from typing import Any
 
 from sealegs.checkpoint import Checkpoint, CheckpointRotation, ownership
 from sealegs.config.plugins import loaded_plugins
+from sealegs.config.releases import upgraded_algorithm
 from sealegs.config.values.plain_data import differences
 from sealegs.errors import InputError, SealegsError
 from sealegs.phrases import first_lines, listed
@@ -44,6 +45,10 @@ class SavedRun:
         summary, total = self.summary, config.rollout.total_steps
         return summary.get("status") == "finished" and summary["total_steps"] == total
 
+    def with_defaults(self, config: CompiledExperiment) -> CompiledExperiment:
+        """`config`, with the defaults that this run began with."""
+        return config.with_defaults_of(upgraded_algorithm(self.config["algorithm"]).get("defaults"))
+
     def seeded(self, config: CompiledExperiment) -> CompiledExperiment:
         """`config`, with this run's seed if it has none of its own."""
         has_seed = config.run.seed is not None
@@ -51,7 +56,8 @@ class SavedRun:
 
     def check_same(self, config: CompiledExperiment, *, anneals: bool) -> None:
         """Refuse to go on under any other configuration than a longer one."""
-        changes = list(differences(identity(self.config), identity(config.to_dict())))
+        stored = {**self.config, "algorithm": upgraded_algorithm(self.config["algorithm"])}
+        changes = list(differences(identity(stored), identity(config.to_dict())))
         was, now = self.total_steps, config.rollout.total_steps
         if now < was or (now > was and anneals):
             why = (
@@ -151,6 +157,13 @@ class RunStore:
 
     def saved_run(self) -> SavedRun | None:
         return self.saved_in_file() if self.paths is None else saved_in_directory(self.paths)
+
+    def with_stored_defaults(self, config: CompiledExperiment) -> CompiledExperiment:
+        """`config`, with the defaults of the run that is here. Its faults are named later."""
+        with suppress(SealegsError, OSError, KeyError):
+            if saved := self.saved_run():
+                return saved.with_defaults(config)
+        return config
 
     def saved_in_file(self) -> SavedRun | None:
         """The run in `save_trainer_file`. A trainer that was saved before it began is none."""

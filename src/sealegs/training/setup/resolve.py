@@ -13,12 +13,14 @@ from pydantic import PrivateAttr
 from sealegs.config.documents import Document, read_document
 from sealegs.config.parsing.source import Mark, Source, within
 from sealegs.config.registry import BACKENDS, PROVIDERS, Registry
+from sealegs.config.releases import as_first_stored, earlier_defaults
 from sealegs.config.schemas.experiment import ExperimentConfig, followed_schedules
 from sealegs.config.schemas.schedule import check_multiple
 from sealegs.config.values.credentials import remember_credentials
 from sealegs.config.values.frozen import thaw
 from sealegs.config.values.plain_data import as_json_data
 from sealegs.config.values.secrets import Secrets, comparable
+from sealegs.errors import SettingError
 from sealegs.records.layout import RunPaths, default_directory, folder_name
 from sealegs.redaction import redact
 from sealegs.rewards.specs import compile_reward_spec
@@ -34,6 +36,7 @@ class CompiledExperiment(ExperimentConfig):
     """
 
     _secrets: Secrets = PrivateAttr(default_factory=Secrets)
+    _given_params: frozenset[str] = PrivateAttr(default=frozenset())
 
     @property
     def secrets(self) -> Secrets:
@@ -63,6 +66,15 @@ class CompiledExperiment(ExperimentConfig):
         """The same experiment, with a seed drawn if it has none."""
         return self if self.run.seed is not None else self.replace_run(seed=secrets.randbits(31))
 
+    def with_defaults_of(self, release: str | None) -> "CompiledExperiment":
+        """The same experiment, with that release's values for the params that it leaves unset."""
+        if release is None or self.algorithm.defaults is not None:
+            return self
+        section = self.algorithm.to_dict() | {"defaults": release}
+        earlier = earlier_defaults(section).items()
+        section["params"] |= {key: x for key, x in earlier if key not in self._given_params}
+        return self.model_copy(update={"algorithm": self.algorithm.parse(section)})
+
     def paths(self) -> RunPaths | None:
         """Where the document says that the run goes, if it does."""
         if self.run.trace_path is not None:
@@ -75,8 +87,10 @@ class CompiledExperiment(ExperimentConfig):
     def default_paths(self) -> RunPaths:
         """Where the command puts a run that names no place. A longer run gets the same one."""
         directory = default_directory(self.run.name, identity(self.to_dict()))
-        # Version 0.1 named the directory after the credentials too.
-        older = default_directory(self.run.name, _identifying(super().to_dict()))
+        # Version 0.1 named the directory after its own defaults, and the credentials too.
+        first = ExperimentConfig.to_dict(self.with_defaults_of("0.1"))
+        first["algorithm"] = as_first_stored(first["algorithm"])
+        older = default_directory(self.run.name, _identifying(first))
         if older.exists() and not directory.exists():
             directory = older
         return RunPaths.in_directory(directory, compress=self.trace.compress)
@@ -103,11 +117,15 @@ def compile_experiment(
         for path in schedules[config.regime.provider != "scheduled" :]:
             inline_schedule(document, path)
         document.data = private.read_typed(document.data, schedules)
+        section = document.data["algorithm"]
+        section["params"] = earlier_defaults(section) | section["params"]
         _compile_params(document, BACKENDS, "algorithm", "name")
         compile_schedules(document, config)
         _compile_params(document, PROVIDERS, "regime", "provider")
         if config.reward is not None:
             compile_reward_spec(document, ("reward", "spec"))
+        if config.evaluation is not None and (signal := config.evaluation.signal):
+            _trace_signal(document.data, signal)
         if config.run.start_from is not None:
             document.data["run"]["start_from"] = document.source.beside(config.run.start_from)
         for key in ("inputs", "ignored_inputs"):
@@ -117,7 +135,7 @@ def compile_experiment(
             check_multiple(path, document.at(path) or 0, config.rollout.num_envs)
         document.data = private.read_rest(document.data)
     compiled = CompiledExperiment.from_document(document)
-    compiled._secrets = private
+    compiled._secrets, compiled._given_params = private, frozenset(config.algorithm.params)
     return compiled
 
 
@@ -132,6 +150,7 @@ def identity(experiment: Mapping[str, Any]) -> dict[str, Any]:
 def _identifying(experiment: Mapping[str, Any]) -> dict[str, Any]:
     data: dict[str, Any] = as_json_data(experiment)
     del data["checkpoint"], data["rollout"]["total_steps"]
+    data["algorithm"].pop("defaults", None)
     for key in ("output_dir", "trace_path", "threads", "device", "inputs", "ignored_inputs"):
         data["run"].pop(key, None)
     return data
@@ -145,6 +164,14 @@ def _as_document(experiment: ExperimentLike | Document) -> Document:
     if isinstance(experiment, Mapping):
         return Document(thaw(experiment))
     return read_document(experiment)
+
+
+def _trace_signal(data: dict[str, Any], signal: str) -> None:
+    data["trace"]["info_keys"] = list(dict.fromkeys([*data["trace"]["info_keys"], signal]))
+    is_episodic = data["rollout"]["auto_reset"]
+    per_episode = data["evaluation"].setdefault("per_episode", is_episodic and "success" in signal)
+    if per_episode and not is_episodic:
+        raise SettingError(("evaluation", "per_episode"), "needs rollout.auto_reset")
 
 
 def _compile_params(document: Document, registry: Registry, section: str, key: str) -> None:
