@@ -22,6 +22,7 @@ PROGRAMS = ProgramCache()
 CARTPOLE, BEST_RETURN = "gymnax/CartPole-v1", 500
 REVERSED = {"action_permutation": [1, 0]}
 PPO = {"learning_rate": 1e-3, "diagnostics_every_steps": None}
+PPO |= {"buffer_steps": None, "epochs": 4, "minibatch_size": 64, "entropy_weight": 0.01}
 
 TUNING_SEEDS = (100, 101, 102)
 GRID = {"learning_rate": (1e-3, 3e-3, 1e-2), "entropy_weight": (0.01, 0.05)}

@@ -6,20 +6,22 @@ The figure is the mean return of the episodes that end in the last tenth of trai
 """
 
 import argparse
-import statistics
 
-from sealegs.training.process import prepare_process
+from returns import final_return, summary, train
 
 CLEANRL = {
     "learning_rate": 2.5e-4,
     "anneal_learning_rate": True,
+    "buffer_steps": None,
+    "epochs": 4,
     "minibatch_size": 128,
+    "entropy_weight": 0.01,
     "clip_value": 0.2,
     "value_weight": 0.25,  # CleanRL halves the squared error, and then weighs it by 0.5
     "normalize_observations": False,
     "normalize_values": False,
 }
-PENDULUM = {"gamma": 0.9, "learning_rate": 1e-3, "epochs": 10, "entropy_weight": 0}
+PENDULUM = {"gamma": 0.9, "learning_rate": 1e-3, "epochs": 10, "minibatch_size": 64}
 FOUR_ENVS = {"total_steps": 500_000, "window_steps": 512, "num_envs": 4}
 
 CASES = {  # environment, backend, params, rollout, what to expect
@@ -58,33 +60,12 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--first-seed", type=int, default=0)
     options = parser.parse_args()
-    prepare_process(device="cpu")
-    import polars as pl
-
-    import sealegs
-    from sealegs.training.programs import ProgramCache
-
-    programs = ProgramCache()
+    seeds = range(options.first_seed, options.first_seed + options.seeds)
     for name in options.names or CASES:
         env, backend, params, rollout, expected = CASES[name]
-        returns = []
-        for seed in range(options.first_seed, options.first_seed + options.seeds):
-            document = {
-                "env": {"id": env},
-                "algorithm": {"name": backend, "params": params | {"seed": seed}},
-                "rollout": rollout | {"auto_reset": True},
-                "run": {"seed": seed},
-            }
-            trace = sealegs.run(document, programs=programs).trace
-            episodes = trace.group_by(pl.col("^(episode|env_index)$")).agg(
-                pl.col("reward").sum(),
-                end=pl.col("step").filter(pl.col("terminated") | pl.col("truncated")).max(),
-            )
-            late = episodes.filter(pl.col("end") >= 0.9 * rollout["total_steps"])
-            returns.append(late["reward"].mean())
-        each = " ".join(f"{x:.0f}" for x in returns)
-        spread = f"{statistics.mean(returns):.1f} +- {statistics.stdev(returns):.1f}"
-        print(f"{name}: {spread} ({each}); {expected}", flush=True)
+        steps = rollout["total_steps"]
+        runs = (train(env, backend, params, steps, seed, **rollout) for seed in seeds)
+        print(f"{name}: {summary([final_return(x, steps) for x in runs])}; {expected}", flush=True)
 
 
 if __name__ == "__main__":

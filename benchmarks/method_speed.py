@@ -2,7 +2,7 @@
 
     python benchmarks/method_speed.py [--envs gymnax/CartPole-v1 CartPole-v1] [--arms NAME...]
 
-PPO has its defaults: 64-step windows, 4 epochs, 64-64 networks. The arms take turns in one process,
+PPO has its defaults: 64-step windows and 64-64 networks. The arms take turns in one process,
 and compiling is left out. The regime changes every 10,000 steps, so that boundaries count too.
 """
 

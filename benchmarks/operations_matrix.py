@@ -36,6 +36,8 @@ REGIMES = {
     if entry.alias_of is None
 }
 PPO = {
+    "buffer_steps": None,
+    "epochs": 4,
     "learning_rate": 2e-3,
     "anneal_learning_rate": True,
     "gamma": 0.98,

@@ -72,7 +72,9 @@ def main() -> None:
         floor = train(env, "random", {}, RANDOM_STEPS, seeds[0])[1].mean()
         ours, theirs = (statistics.mean(returns[name]) - floor for name in ("ours", "theirs"))
         figures = "; ".join(f"{name} {summary(own)}" for name, own in returns.items())
-        print(f"{task}: {ours / theirs:.2f} of their gain. {figures}; random {floor:.4g}", flush=True)
+        print(
+            f"{task}: {ours / theirs:.2f} of their gain. {figures}; random {floor:.4g}", flush=True
+        )
 
 
 if __name__ == "__main__":

@@ -21,7 +21,8 @@ from pathlib import Path
 
 import xxhash
 
-PPO = {"name": "ppo", "params": {"seed": "${seed}", "epochs": 4}}
+PARAMS = {"seed": "${seed}", "buffer_steps": None, "epochs": 4, "minibatch_size": 64}
+PPO = {"name": "ppo", "params": PARAMS}
 
 
 def write_sweep(root: Path, env: str, steps: int, seeds: int, **fields: object) -> None:

@@ -41,6 +41,7 @@ class ActorCritic(nn.Module):
 
 def in_sealegs(options, seed):
     params = {"seed": seed, "epochs": options.epochs, "entropy_weight": 0.0}
+    params |= {"learning_rate": 3e-4, "minibatch_size": 64, "buffer_steps": None}
     params |= {"normalize_observations": False, "normalize_values": False}
     rollout = {"window_steps": options.window, "total_steps": options.steps, "auto_reset": True}
     with tempfile.TemporaryDirectory() as folder:

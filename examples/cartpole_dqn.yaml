@@ -9,6 +9,8 @@ algorithm:
     dueling: false
     double: false
     n_steps: 1
+    layer_norm: false
+    reward_rms: null
     normalize_observations: false
     learning_rate: 2.5e-4
     max_grad_norm: null

@@ -14,6 +14,8 @@ from experiments import experiment, train
 
 import sealegs
 from sealegs.checkpoint import Checkpoint
+from sealegs.records.layout import default_directory
+from sealegs.training.setup.resolve import compile_experiment, identity
 from sealegs.trees.named import named_leaves
 
 
@@ -90,6 +92,32 @@ def test_each_kind_of_run_is_scored_exported_loaded_and_extended(stored, name):
     assert {"event": "resumed", "step": steps} in result.summary["events"]
     assert result.steps == steps + 256
     assert result.trace.head(len(before) - 1).equals(before.head(-1))
+
+
+def test_a_run_goes_on_with_the_defaults_that_it_began_with(stored):
+    document = json.loads(Path("runs/methods/config.json").read_text())
+    params = document["algorithm"]["params"]
+    assert [params.pop(x) for x in ("minibatch_size", "entropy_weight")] == [64, 0.01]
+    for _ in range(2):
+        document["rollout"]["total_steps"] += 64
+        now = sealegs.run(document).config.algorithm.params
+        assert (now["minibatch_size"], now["buffer_steps"]) == (64, None)
+    assert sealegs.run(document, overwrite=True).config.algorithm.params["buffer_steps"] == 2048
+
+
+def test_a_setting_that_is_no_longer_given_is_a_change():
+    document = experiment("CartPole-v1", None, {"name": "ppo", "params": {"epochs": 4}}, steps=64)
+    train(document, "out")
+    with pytest.raises(sealegs.errors.InputError, match="epochs: was 4, now 8"):
+        train(document | {"algorithm": {"name": "ppo"}}, "out")
+
+
+def test_the_command_finds_a_run_in_the_directory_that_was_named_after_the_old_defaults(run):
+    document = json.loads((run / "config.json").read_text())
+    document["run"]["output_dir"] = None
+    (old := default_directory("run", identity(document))).mkdir(parents=True)
+    del document["algorithm"]["params"]["learning_rate"]
+    assert compile_experiment(document).default_paths().directory == old
 
 
 def resumed_state(name):

@@ -18,11 +18,14 @@ def document(work: dict, seed: int | str) -> dict:
     }
     if work["algorithm"] == "ppo":
         params |= {"epochs": work["epochs"], "normalize_values": False}
+        params |= {"buffer_steps": None, "entropy_weight": 0.01}
     else:
         params |= {
             "shared_sizes": [],
             "dueling": False,
             "double": False,
+            "layer_norm": False,
+            "reward_rms": None,
             "n_steps": 1,
             "gradient_steps": 1,
             "buffer_steps": work["buffer"],

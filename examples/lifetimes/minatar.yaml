@@ -15,6 +15,7 @@ base:
       hidden_sizes: []
       activation: relu
       learning_rate: 3e-3
+      buffer_steps: null
       epochs: 2
       minibatch_size: 128
   rollout: {total_steps: 1_228_800, window_steps: 1024, num_envs: 16, auto_reset: true}

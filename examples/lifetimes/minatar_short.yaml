@@ -13,6 +13,7 @@ base:
       hidden_sizes: []
       activation: relu
       learning_rate: 3e-3
+      buffer_steps: null
       epochs: 2
       diagnostics_every_steps: null
   rollout: {total_steps: 2048, window_steps: 128, auto_reset: true}

@@ -33,6 +33,22 @@ class Cue(gymnasium.Env):
         return {"action_mask": np.int8([1, 0, 1])} if self.masked else {}
 
 
+class Sometimes(gymnasium.Env):
+    """Its episodes last five steps. One in every `period` succeeds, at its second step only."""
+
+    observation_space, action_space = spaces.Box(0, 1, (1,)), spaces.Discrete(2)
+    period = 1
+
+    def reset(self, *, seed=None, options=None):
+        self.episode, self.time = 0 if seed is not None else self.episode + 1, 0
+        return np.zeros(1, np.float32), {}
+
+    def step(self, action):
+        self.time += 1
+        success = self.time == 2 and self.episode % self.period == 0
+        return np.zeros(1, np.float32), 2.0, False, self.time == 5, {"success": success}
+
+
 class Play(NamedTuple):
     observations: list
     actions: list

@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from sealegs.algorithms.base import Algorithm, TrainState
+from sealegs.algorithms.off_policy.settings import OffPolicySettings
 from sealegs.algorithms.settings import GradientSettings
 from sealegs.algorithms.task import Block, Task
 from sealegs.buffers.rollout import Rollout
@@ -15,16 +16,19 @@ from sealegs.config.registry import BACKENDS
 if TYPE_CHECKING:
     from sealegs.algorithms.advantages import generalized_advantages
     from sealegs.algorithms.gradient import GradientAlgorithm
+    from sealegs.algorithms.off_policy.algorithm import OffPolicyAlgorithm
 
 register_backend = BACKENDS.register
 
-_WITH_JAX = {"GradientAlgorithm": "gradient", "generalized_advantages": "advantages"}
+_WITH_JAX = {"GradientAlgorithm": "gradient", "OffPolicyAlgorithm": "off_policy.algorithm", "generalized_advantages": "advantages"}
 
 __all__ = [
     "Algorithm",
     "Block",
     "GradientAlgorithm",
     "GradientSettings",
+    "OffPolicyAlgorithm",
+    "OffPolicySettings",
     "Rollout",
     "Task",
     "TrainState",
