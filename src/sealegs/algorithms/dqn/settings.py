@@ -18,6 +18,8 @@ class DQNSettings(OffPolicySettings):
     """The hidden layers of the action values' stream and, if dueling, of the state value's."""
     shared_sizes: list[Count] = Field(default=[64])
     """Layers that come before the streams."""
+    layer_norm: bool = True
+    """Apply LayerNorm before each hidden activation."""
     dueling: bool = True
     """Estimate the state's value and each action's advantage separately."""
     double: bool = True
