@@ -65,9 +65,17 @@ class Scenario:
         assert only.is_file() or len(list(only.iterdir())) == 2
 
 
-@pytest.fixture(params=["overwrite", "rotate", "same step"])
-def scenario(request, container):
-    return Scenario(request.param, container)
+@pytest.fixture(
+    params=[
+        *itertools.product(["overwrite", "rotate", "same step"], ["directory", "archive"]),
+        ("overwrite", "torchrl"),
+    ],
+    ids="-".join,
+)
+def scenario(request):
+    if request.param[1] == "torchrl":
+        pytest.importorskip("torchrl.checkpoint")
+    return Scenario(*request.param)
 
 
 @contextmanager

@@ -23,6 +23,7 @@ from sealegs.checkpoint.options import (
     StateDictFormat,
 )
 from sealegs.checkpoint.random_state import GlobalRNGState
+from sealegs.checkpoint.resuming import RunCheckpointer, resume_config
 from sealegs.checkpoint.rotation import (
     CheckpointBest,
     CheckpointMetricMode,
@@ -47,8 +48,10 @@ __all__ = [
     "DumpLoadCheckpointAdapter",
     "GlobalRNGState",
     "JSONCheckpointAdapter",
+    "RunCheckpointer",
     "StateDictCheckpointAdapter",
     "StateDictFormat",
     "StopOnSignal",
     "resolve_checkpoint_path",
+    "resume_config",
 ]

@@ -114,20 +114,22 @@ class StateDictCheckpointAdapter(ValueAdapter):
     """For an object with `state_dict()` and `load_state_dict(state)`.
 
     `payload_format` is "consolidated" (one safetensors file), "directory" (an .npy file per array),
-    "archive" (one .npz file) or "torch" (`torch.save`). A load reads whichever it finds.
+    "archive" (one .npz file) or "torch" (`torch.save`). A load reads whichever it finds. The default
+    is "consolidated". In TorchRL's format the first three are TensorDict's, and it is "directory".
     """
 
     adapter_id = "sealegs.state_dict"
 
     def __init__(
         self,
-        payload_format: StateDictFormat = "consolidated",
+        payload_format: StateDictFormat | None = None,
         *,
         archive_compression: ArchiveCompression | None = None,
     ) -> None:
-        check_choice("payload_format", payload_format, StateDictFormat)
+        self.payload_format = "consolidated" if payload_format is None else payload_format
+        self.torchrl_payload_format = "directory" if payload_format is None else payload_format
+        check_choice("payload_format", self.payload_format, StateDictFormat)
         check_choice("archive_compression", archive_compression or "stored", ArchiveCompression)
-        self.payload_format = payload_format
         self.archive_compression = archive_compression
 
     def write(self, component: Any, sink: Sink, args: Args, kwargs: Kwargs) -> None:

@@ -33,7 +33,8 @@ class Checkpoint:
     """Saves and restores the objects registered with it, each as an independent component.
 
     Args:
-        format: The container of new checkpoints: a "directory" or a ZIP "archive".
+        format: New checkpoints are a "directory" or a ZIP "archive". With "torchrl" or
+            "torchrl_archive" they are the same in TorchRL's format, which TorchRL can load.
         strict: What a load does about a missing or incompatible component: "error" changes
             nothing and raises; "warn" and "ignore" restore the others.
         archive_compression: "stored" or "deflate", for archives.

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sealegs.errors import SealegsError, describe
+from sealegs.errors import InputError, SealegsError, describe
 
 if TYPE_CHECKING:
     from sealegs.checkpoint.options import CheckpointLoadResult
@@ -30,6 +30,18 @@ class CheckpointNotFoundError(CheckpointError, FileNotFoundError):
     """There is no checkpoint at this path."""
 
     exit_status = 2
+
+
+class UnsupportedTypeError(CheckpointError, TypeError):
+    """A component, or the metadata, holds a value that has no stored form."""
+
+
+class NotADirectory(CheckpointError, NotADirectoryError):
+    """A rotation's directory is a file."""
+
+
+class ArgumentTypeError(InputError, TypeError):
+    """An argument is of the wrong type."""
 
 
 def damaged(path: Path, problem: str) -> DamagedCheckpointError:

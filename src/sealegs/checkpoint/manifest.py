@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
@@ -15,12 +15,15 @@ from typing import Any
 import xxhash
 
 from sealegs.checkpoint.containers import Container, is_inside
-from sealegs.checkpoint.errors import CheckpointError, damaged
+from sealegs.checkpoint.errors import CheckpointError, UnsupportedTypeError, damaged
+from sealegs.checkpoint.options import CheckpointFormat, is_archive
 from sealegs.checkpoint.streams import Fingerprint
 
 FILE_NAME = "manifest.json"
 FORMAT = "sealegs.checkpoint"
+TORCHRL_FORMAT = "torchrl.checkpoint"
 FORMAT_VERSION = 1
+"""Of both formats."""
 MAX_MANIFEST_BYTES = 64 << 20
 
 Manifest = dict[str, Any]
@@ -45,18 +48,26 @@ class Record:
 
 
 def render(
-    container: str, checkpoint_id: str, metadata: Mapping[str, Any], records: Mapping[str, Record]
+    format: CheckpointFormat,
+    checkpoint_id: str,
+    metadata: Mapping[str, Any],
+    records: Mapping[str, Record],
 ) -> bytes:
     manifest: Manifest = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
-        "container": container,
+        "container": "archive" if is_archive(format) else "directory",
         "checkpoint_id": checkpoint_id,
         "created_at": datetime.now(UTC).isoformat(),
         "versions": running_versions(),
         "metadata": metadata,
         "components": {name: record.to_json() for name, record in records.items()},
     }
+    if format.startswith("torchrl"):  # which lists files by name, and passes over other keys
+        manifest["format"] = TORCHRL_FORMAT
+        manifest["versions"] |= running_versions(("torchrl", "tensordict"))
+        for entry in manifest["components"].values():
+            entry["files"], entry["fingerprints"] = sorted(entry["files"]), entry["files"]
     text = json.dumps(manifest | {"checksum": checksum(manifest)}, indent=2) + "\n"
     if len(text) > MAX_MANIFEST_BYTES:
         raise CheckpointError(
@@ -125,13 +136,19 @@ def records_of(manifest: Manifest, path: Path) -> dict[str, Record]:
 
 
 def _record(
-    adapter: str, adapter_version: int, path: str, files: Any, empty_directories: Any = (), **_: Any
+    adapter: str,
+    adapter_version: int,
+    path: str,
+    files: Any,
+    empty_directories: Any = (),
+    fingerprints: Any = None,
+    **_: Any,
 ) -> Record:
     if not isinstance(adapter, str) or type(adapter_version) is not int:
         raise TypeError("a component needs an adapter and an integer adapter_version")
-    fingerprints: Mapping[str, Fingerprint | None]
-    if isinstance(files, list):  # TorchRL lists names only
-        fingerprints = dict.fromkeys(files)
+    if isinstance(files := fingerprints or files, list):  # TorchRL lists names only
+        path = path.replace("\\", "/")  # and may have been run on Windows
+        fingerprints = dict.fromkeys(name.replace("\\", "/") for name in files)
     else:
         fingerprints = {name: Fingerprint(**file) for name, file in files.items()}
         if not all(type(file["bytes"]) is int for file in files.values()):
@@ -153,7 +170,7 @@ def plain_metadata(value: Any) -> Any:
         return plain_metadata(value.tolist())
     if isinstance(value, str | int | float):
         return json.loads(json.dumps(value))
-    raise CheckpointError(
+    raise UnsupportedTypeError(
         f"Checkpoint metadata must be JSON data, and it holds a {type(value).__name__}. "
         "Register that value as a component instead."
     )
@@ -167,8 +184,8 @@ def metric_of(metadata: Mapping[str, Any], key: str) -> float | None:
     return None if isinstance(value, bool) or not isinstance(value, int | float) else value
 
 
-def running_versions() -> dict[str, str]:
-    imported = {name: sys.modules[name] for name in _LIBRARIES if sys.modules.get(name)}
+def running_versions(libraries: Iterable[str] = _LIBRARIES) -> dict[str, str]:
+    imported = {name: sys.modules[name] for name in libraries if sys.modules.get(name)}
     return _own_version() | {name: str(module.__version__) for name, module in imported.items()}
 
 

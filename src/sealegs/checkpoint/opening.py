@@ -56,7 +56,7 @@ def _identify(container: Container, options: ReadOptions) -> Stored:
         document = {}
     if document.get("format") == manifest.FORMAT:
         return Stored(container, manifest.current(document, path))
-    if ownership.is_ours(path):
+    if document.get("format") != manifest.TORCHRL_FORMAT and ownership.is_ours(path):
         raise damaged(path, f"{manifest.FILE_NAME} names the format {document.get('format')!r}")
     if foreign := from_torchrl.recognise(container, document, options):
         return foreign

@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args
 
 from sealegs.errors import InputError, suggest
 
-CheckpointFormat = Literal["directory", "archive"]
+CheckpointFormat = Literal["directory", "archive", "torchrl", "torchrl_archive"]
 CheckpointStrictness = Literal["error", "warn", "ignore"]
 ArchiveCompression = Literal["stored", "deflate"]
 StateDictFormat = Literal["consolidated", "directory", "archive", "torch"]
@@ -77,6 +77,10 @@ def check_choice(argument: str, value: object, choices: object) -> None:
     """Refuse a value that the `Literal` type `choices` does not list."""
     if value not in get_args(choices):
         raise InputError(f"{argument} cannot be {value!r}. {suggest(value, get_args(choices))}")
+
+
+def is_archive(format: CheckpointFormat) -> bool:
+    return format.endswith("archive")
 
 
 def local_path(path: PathLike) -> Path:

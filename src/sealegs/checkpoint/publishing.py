@@ -15,7 +15,7 @@ from typing import IO, Protocol
 from sealegs.checkpoint import disk, manifest, ownership
 from sealegs.checkpoint.containers import Container, expands_too_far
 from sealegs.checkpoint.errors import CheckpointError
-from sealegs.checkpoint.options import ArchiveCompression, CheckpointFormat
+from sealegs.checkpoint.options import ArchiveCompression, CheckpointFormat, is_archive
 from sealegs.checkpoint.streams import CHUNK_BYTES, Sink
 
 
@@ -48,7 +48,7 @@ def publish(
             _replace_manifest(path, fill)
             return
         with _scratch(path) as scratch:
-            if container == "archive":
+            if is_archive(container):
                 _write_archive(scratch, compression, fill).replace(path)
             else:
                 _write_generation(scratch, ownership.new_id(), scratch, fill)
@@ -64,7 +64,7 @@ def _refuse_to_replace(path: Path, container: CheckpointFormat) -> None:
             f"{path} exists and is not a checkpoint that Sealegs wrote, so it is not replaced. "
             "Save to a new path."
         )
-    if path.is_dir() != (container == "directory"):
+    if path.is_dir() == is_archive(container):
         present = "a directory" if path.is_dir() else "an archive"
         raise CheckpointError(
             f"{path} is {present}, which format={container!r} cannot replace in one safe step. "

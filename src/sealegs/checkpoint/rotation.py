@@ -5,7 +5,7 @@ import math
 import operator
 import re
 import reprlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -13,9 +13,11 @@ from typing import Any, Literal
 from sealegs.checkpoint import disk, manifest, ownership
 from sealegs.checkpoint.checkpoint import Checkpoint
 from sealegs.checkpoint.errors import (
+    ArgumentTypeError,
     CheckpointError,
     CheckpointNotFoundError,
     DamagedCheckpointError,
+    NotADirectory,
     explained,
 )
 from sealegs.checkpoint.options import (
@@ -30,7 +32,7 @@ from sealegs.errors import InputError, suggest
 CheckpointMetricMode = Literal["min", "max"]
 CheckpointBest = tuple[str, CheckpointMetricMode]
 
-_ARCHIVE_SUFFIX = ".zip"
+_SUFFIXES = {"archive": ".zip", "torchrl_archive": ".torchrl"}
 _log = logging.getLogger("sealegs.checkpoint")
 
 
@@ -50,14 +52,20 @@ class CheckpointRotation:
         keep_best: CheckpointBest | None = None,
         prefix: str = "checkpoint",
     ) -> None:
-        if not re.fullmatch(r"[^/\\\0]+", prefix):
+        if not isinstance(prefix, str):
+            raise ArgumentTypeError(f"prefix must be text, not {prefix!r}.")
+        if prefix in (".", "..") or not re.fullmatch(r"[^/\\\0]+", prefix):
             raise InputError(f"prefix must be the start of a file name, not {prefix!r}.")
         if keep_best is not None:
-            if isinstance(keep_best, str) or len(keep_best) != 2:
-                raise InputError(f"keep_best must be like ('score', 'max'), not {keep_best!r}.")
+            problem = f"keep_best must be like ('score', 'max'), not {keep_best!r}."
+            is_sequence = isinstance(keep_best, Sequence) and not isinstance(keep_best, str)
+            if not is_sequence or len(keep_best) != 2:
+                raise ArgumentTypeError(problem)
+            if not (isinstance(keep_best[0], str) and keep_best[0]):
+                raise InputError(problem)
             check_choice("The mode of keep_best", keep_best[1], CheckpointMetricMode)
         self.directory = local_path(directory)
-        self.keep_last = _whole_number("keep_last", keep_last, least=1)
+        self.keep_last = whole_number("keep_last", keep_last, least=1)
         self.keep_best = keep_best
         self.prefix = prefix
         self._pattern = re.compile(rf"{re.escape(prefix)}-([0-9]+)(\.zip|\.torchrl)?")
@@ -75,10 +83,12 @@ class CheckpointRotation:
 
         A `keep_best` metric must be a number. NaN or infinity is saved, and is never the best.
         """
-        step = _whole_number("step", step, least=0)
+        if not isinstance(checkpoint, Checkpoint):
+            raise ArgumentTypeError(f"checkpoint must be a Checkpoint, not {checkpoint!r}.")
+        step = whole_number("step", step, least=0)
         if self.keep_best:
             _check_metric(self.keep_best[0], metadata or {})
-        suffix = _ARCHIVE_SUFFIX if checkpoint.format == "archive" else ""
+        suffix = _SUFFIXES.get(checkpoint.format, "")
         path = self.directory / f"{self.prefix}-{step:012d}{suffix}"
         with explained("save", path):
             disk.make_directories(self.directory)
@@ -97,6 +107,8 @@ class CheckpointRotation:
         """Every checkpoint, damaged ones included, from the lowest step to the highest."""
         if not self.directory.exists():
             return ()
+        if not self.directory.is_dir():
+            raise NotADirectory(f"A rotation needs a directory, and {self.directory} is a file.")
         with explained("list", self.directory):
             named = [
                 path for path in self.directory.iterdir() if self._pattern.fullmatch(path.name)
@@ -240,7 +252,10 @@ def _check_metric(key: str, metadata: Mapping[str, Any]) -> None:
         )
 
 
-def _whole_number(name: str, value: Any, *, least: int) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__") or value < least:
-        raise InputError(f"{name} must be a whole number from {least}, not {value!r}.")
+def whole_number(name: str, value: Any, *, least: int) -> int:
+    problem = f"{name} must be a whole number from {least}, not {value!r}."
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise ArgumentTypeError(problem)
+    if value < least:
+        raise InputError(problem)
     return operator.index(value)

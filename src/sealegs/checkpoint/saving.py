@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
-from sealegs.checkpoint import manifest, ownership, watchdog
+from sealegs.checkpoint import manifest, ownership, to_torchrl, watchdog
 from sealegs.checkpoint.adapters import ValueAdapter, streams
 from sealegs.checkpoint.component import Component
 from sealegs.checkpoint.containers import is_inside
-from sealegs.checkpoint.errors import CheckpointError, explained
+from sealegs.checkpoint.errors import UnsupportedTypeError, explained
 from sealegs.checkpoint.manifest import Record
 from sealegs.checkpoint.options import ArchiveCompression, CheckpointFormat
 from sealegs.checkpoint.publishing import Draft, publish
@@ -19,11 +19,13 @@ from sealegs.checkpoint.values.arrays import UnsupportedValueError
 def save(
     path: Path,
     components: Sequence[Component],
-    container: CheckpointFormat,
+    format: CheckpointFormat,
     compression: ArchiveCompression,
     metadata: Mapping[str, Any],
 ) -> None:
     plain_metadata = manifest.plain_metadata(metadata)
+    if format.startswith("torchrl"):
+        components = list(map(to_torchrl.converted, components))
 
     def fill(draft: Draft, checkpoint_id: str) -> bytes:
         records = {}
@@ -33,13 +35,13 @@ def save(
             try:
                 records[component.name] = _write(component, draft, folder)
             except UnsupportedValueError as error:
-                raise CheckpointError(
+                raise UnsupportedTypeError(
                     f"Cannot save {component.name!r} to {path}: {error}."
                 ) from None
-        return manifest.render(container, checkpoint_id, plain_metadata, records)
+        return manifest.render(format, checkpoint_id, plain_metadata, records)
 
     with explained("save", path), watchdog.saving():
-        publish(path, container, compression, fill)
+        publish(path, format, compression, fill)
 
 
 def _write(component: Component, draft: Draft, folder: str) -> Record:

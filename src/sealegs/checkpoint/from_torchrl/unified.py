@@ -1,4 +1,4 @@
-"""What `torchrl.checkpoint.Checkpoint` writes."""
+"""What `torchrl.checkpoint.Checkpoint` writes, and what `format="torchrl"` does."""
 
 import base64
 from collections import OrderedDict
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sealegs.checkpoint import payloads
+from sealegs.checkpoint import ownership, payloads
 from sealegs.checkpoint.adapters import (
     DumpLoadCheckpointAdapter,
     JSONCheckpointAdapter,
@@ -17,15 +17,15 @@ from sealegs.checkpoint.adapters import (
 from sealegs.checkpoint.containers import Container
 from sealegs.checkpoint.errors import CheckpointError
 from sealegs.checkpoint.from_torchrl import tensordicts
-from sealegs.checkpoint.manifest import Manifest
+from sealegs.checkpoint.manifest import FORMAT_VERSION, Manifest, current
 from sealegs.checkpoint.options import ReadOptions
 from sealegs.checkpoint.stored import Stored
 from sealegs.checkpoint.streams import Source
 from sealegs.checkpoint.values import torch_values
 from sealegs.extras import require
 
-FORMAT = "torchrl.checkpoint"
-FORMAT_VERSION = 1
+EXACT = "sealegs"
+"""The folder in which Sealegs keeps a plain value with its types, beside TorchRL's JSON."""
 
 _OUR_ADAPTERS = {
     "torchrl.state_dict": StateDictCheckpointAdapter.adapter_id,
@@ -37,6 +37,8 @@ _COLLECTIONS: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "froze
 
 class Unified(Stored):
     def __init__(self, container: Container, document: Manifest) -> None:
+        if ownership.is_ours(container.path):
+            current(document, container.path)  # for its checksum
         if (version := document.get("format_version")) != FORMAT_VERSION:
             raise CheckpointError(
                 f"{container.path} has version {version!r} of TorchRL's format, and Sealegs reads "
@@ -51,6 +53,10 @@ class Unified(Stored):
     def read(self, name: str, like: Any, options: ReadOptions) -> Any:
         source = self.source(name)
         if self.records[name].adapter == JSONCheckpointAdapter.adapter_id:
+            files = {x.removeprefix(f"{EXACT}/"): y for x, y in source.files.items() if "/" in x}
+            if files:
+                folder = f"{self.records[name].path}/{EXACT}"
+                return payloads.read(self.container.source(folder, files), like, options)
             return _as_array_like(source.read_json("value.json"), like)
         require("torch", extra="torchrl")
         if "state.pt" in source.files:
@@ -60,7 +66,8 @@ class Unified(Stored):
 
     def verify(self) -> None:
         super().verify()
-        self.read_every_value()
+        if "checksum" not in self.manifest:
+            self.read_every_value()
 
 
 def _tensors(source: Source, options: ReadOptions) -> Any:

@@ -1,5 +1,6 @@
 """Finding the class that a checkpoint names, without running anything on the checkpoint's word."""
 
+import argparse
 import dataclasses
 import importlib
 import random
@@ -7,6 +8,7 @@ import sys
 from collections import deque
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from sealegs.checkpoint.options import ReadOptions
 from sealegs.checkpoint.values.torch_values import is_generator
 
 GENERATORS = (np.random.Generator, np.random.BitGenerator, np.random.RandomState, random.Random)
+NAMESPACES: dict[str, type] = {"Namespace": argparse.Namespace, "SimpleNamespace": SimpleNamespace}
 _MUTABLE = (list, dict, set, deque, bytearray, np.random.SeedSequence, *GENERATORS)
 
 
@@ -23,23 +26,31 @@ def name_of(cls: type) -> str:
 
 
 def fields_of(value: Any) -> dict[str, Any]:
-    """A dataclass's fields, and any other attributes that it has taken on."""
+    """A dataclass's fields, and any other attributes that it or a namespace has taken on."""
+    if is_namespace(value):
+        return dict(vars(value))
     names = (field.name for field in dataclasses.fields(value))
     declared = {name: getattr(value, name) for name in names if hasattr(value, name)}
     return declared | getattr(value, "__dict__", {})
+
+
+def is_namespace(value: object) -> bool:
+    return NAMESPACES.get(type(value).__name__) is type(value)
 
 
 def is_dataclass_instance(value: object) -> bool:
     return dataclasses.is_dataclass(value) and not isinstance(value, type)
 
 
-def is_mutable_dataclass(value: Any) -> bool:
-    return is_dataclass_instance(value) and not value.__dataclass_params__.frozen
+def has_mutable_fields(value: Any) -> bool:
+    if is_dataclass_instance(value):
+        return not value.__dataclass_params__.frozen
+    return is_namespace(value)
 
 
 def is_mutable(value: object) -> bool:
     """Whether a change through one reference shows through another. Arrays are handled apart."""
-    return isinstance(value, _MUTABLE) or is_mutable_dataclass(value) or is_generator(value)
+    return isinstance(value, _MUTABLE) or has_mutable_fields(value) or is_generator(value)
 
 
 class Classes:
@@ -83,7 +94,7 @@ def _types_in(value: Any, seen: set[int]) -> Iterator[type]:
         children = [*value, *value.values()]
     elif isinstance(value, list | tuple | set | frozenset | deque):
         children = list(value)
-    elif is_dataclass_instance(value):
+    elif is_dataclass_instance(value) or is_namespace(value):
         children = list(fields_of(value).values())
     else:
         return

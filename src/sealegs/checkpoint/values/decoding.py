@@ -7,6 +7,7 @@ classes, functions, a pytree's static fields and a device.
 import dataclasses
 import datetime
 import enum
+import time
 from collections import ChainMap, Counter, OrderedDict, defaultdict, deque, namedtuple
 from collections.abc import Callable, Mapping
 from functools import cache
@@ -17,16 +18,17 @@ import numpy as np
 
 from sealegs.checkpoint.errors import CheckpointError
 from sealegs.checkpoint.options import ReadOptions
-from sealegs.checkpoint.values import jax_values, times, torch_values
+from sealegs.checkpoint.values import frames, jax_values, times, torch_values
 from sealegs.checkpoint.values.arrays import Array, Node, fetch, generator_from
-from sealegs.checkpoint.values.classes import Classes, fields_of, is_dataclass_instance
-from sealegs.checkpoint.values.encoding import ARRAY_CLASSES, COLLECTIONS, FACTORIES
+from sealegs.checkpoint.values.classes import NAMESPACES, Classes, fields_of, is_dataclass_instance
+from sealegs.checkpoint.values.encoding import ARRAY_CLASSES, COLLECTIONS, FACTORIES, FROM_TEXT
 
 _FROM_ITEMS: dict[str, Callable[..., Any]] = {
     "complex": complex,
     "range": range,
     "slice": slice,
     "timedelta": datetime.timedelta,
+    "struct_time": lambda *fields: time.struct_time(fields),
     "windows_path": PureWindowsPath,
     "chain": ChainMap,
     "masked": lambda data, mask, fill, hard=False: np.ma.MaskedArray(
@@ -132,6 +134,14 @@ class _Decoder:
                 return COLLECTIONS[kind](self._items(node["items"], like))
             case _ if kind in _FROM_ITEMS:
                 return _FROM_ITEMS[kind](*self._items(node["items"], None))
+            case "frame":
+                return frames.put_together(node["kind"], *self._items(node["items"], None))
+            case _ if kind in FROM_TEXT:
+                return FROM_TEXT[kind](node["text"])
+            case _ if kind in NAMESPACES:
+                namespace, live = NAMESPACES[kind](), getattr(like, "__dict__", None)
+                vars(namespace).update(self.decode(node["fields"], live))
+                return namespace
             case _ if kind in times.TIMES:
                 return times.decode_time(node)
             case "dict" | "ordered" | "counter" | "defaultdict" | "mapping":

@@ -6,14 +6,18 @@ JSON's own types stand for themselves. Every other value is a node, `{"$": kind,
 import datetime
 import enum
 import math
+import time
 from collections import ChainMap, Counter, OrderedDict, defaultdict, deque
 from collections.abc import Mapping
+from decimal import Decimal
+from fractions import Fraction
 from pathlib import Path, PurePath, PureWindowsPath
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 
-from sealegs.checkpoint.values import jax_values, times, torch_values
+from sealegs.checkpoint.values import frames, jax_values, times, torch_values
 from sealegs.checkpoint.values.arrays import (
     Node,
     Table,
@@ -21,7 +25,13 @@ from sealegs.checkpoint.values.arrays import (
     generator_state,
     store,
 )
-from sealegs.checkpoint.values.classes import fields_of, is_dataclass_instance, is_mutable, name_of
+from sealegs.checkpoint.values.classes import (
+    fields_of,
+    is_dataclass_instance,
+    is_mutable,
+    is_namespace,
+    name_of,
+)
 
 COLLECTIONS: dict[str, type] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 FACTORIES: dict[str, type] = {
@@ -29,6 +39,7 @@ FACTORIES: dict[str, type] = {
     for each in (bool, int, float, str, tuple, list, set, dict, deque, Counter, OrderedDict)
 }
 ARRAY_CLASSES: dict[str, type] = {"matrix": np.matrix, "recarray": np.recarray}
+FROM_TEXT: dict[str, type] = {"Decimal": Decimal, "Fraction": Fraction, "UUID": UUID}
 
 _LARGEST_JSON_INT = 1 << 64
 
@@ -144,7 +155,7 @@ class _Encoder:
         return node
 
     def _standard(self, value: Any, where: str) -> Node | None:
-        """A value from the standard library, or a random generator."""
+        """A value from the standard library, pandas or Polars, or a random generator."""
         kind = type(value)
         name = kind.__name__
         if COLLECTIONS.get(name) is kind:
@@ -177,6 +188,14 @@ class _Encoder:
             return times.encode_time(value)
         if isinstance(value, datetime.tzinfo):
             return times.encode_zone(value)
+        if kind is time.struct_time:
+            return {"$": name, "items": [*value, value.tm_zone, value.tm_gmtoff]}
+        if FROM_TEXT.get(name) is kind:
+            return {"$": name, "text": str(value)}
+        if is_namespace(value):
+            return {"$": name, "fields": self._entries(fields_of(value), where)}
+        if parts := frames.take_apart(value):
+            return {"$": "frame", "kind": parts[0], "items": self._items(parts[1:], where)}
         if kind is PureWindowsPath:
             return {"$": "windows_path", "items": [str(value)]}
         if isinstance(value, PurePath):

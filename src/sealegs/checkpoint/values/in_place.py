@@ -9,7 +9,7 @@ from typing import Any, cast
 import numpy as np
 
 from sealegs.checkpoint.values import torch_values
-from sealegs.checkpoint.values.classes import GENERATORS, fields_of, is_mutable_dataclass
+from sealegs.checkpoint.values.classes import GENERATORS, fields_of, has_mutable_fields
 from sealegs.checkpoint.values.snapshots import IMMUTABLE, copy_tensor
 
 Undo = list[Callable[[], object]]
@@ -38,7 +38,7 @@ def restore(live: Any, saved: Any, undo: Undo) -> Any:
         _require(isinstance(saved, type(live)) and _fits(live, saved), live, saved)
         items = _keeping_identity(list(live), list(saved), undo)
         _change(_set_sequence, live, list(live), items, undo)
-    elif is_mutable_dataclass(live):
+    elif has_mutable_fields(live):
         _require(type(saved) is type(live), live, saved)
         fields = _keeping_identity(fields_of(live), fields_of(saved), undo)
         _change(_set_fields, live, fields_of(live), fields, undo)

@@ -39,7 +39,7 @@ def inspect(
         table.add_column(heading, justify="right")
     for name, record in manifest["components"].items():
         cells = (name, record["adapter"], record["adapter_version"], len(record["files"]) or "-")
-        table.add_row(*map(_shown, cells), _size(record["files"]))
+        table.add_row(*map(_shown, cells), _size(record.get("fingerprints", record["files"])))
     out.print()
     out.print(table)
 
