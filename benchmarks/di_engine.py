@@ -2,21 +2,28 @@
 
     python benchmarks/di_engine.py solve    its CartPole example, on ten seeds
     python benchmarks/di_engine.py dizoo    eight of the files that it installs, unchanged
+    python benchmarks/di_engine.py count    how many of its DQN, PPO and SAC files train
     python benchmarks/di_engine.py speed    that example's steps a second on one core, on both
 
-The last two need DI-engine, which is installed in .peers/ding unless --peer-python names an
-interpreter that has it. It needs Python 3.11. `dizoo` also needs PyTorch and Box2D here.
+The last three need DI-engine, which is installed in .peers/ding unless --peer-python names an
+interpreter that has it. It needs Python 3.11. `dizoo` and `count` only read its files, which
+--dizoo can name instead, and need the `dev` extra here.
+
+`count` runs each file as a script, with `sealegs.entry` in place of `ding.entry` and `ding.utils`.
+The runs are very short, so it cuts down rounds, minibatches, warm-ups, buffers and evaluations.
 """
 
 import argparse
 import contextlib
 import json
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 from speed import CONTENDERS, CORES, finish, start
 
@@ -41,6 +48,19 @@ DIZOO = {
     "pendulum_ppo": "classic_control/pendulum",
     "lunarlander_ppo": "box2d/lunarlander",
 }
+FAMILIES = [
+    "atari",
+    "box2d",
+    "classic_control",
+    "cliffwalking",
+    "frozen_lake",
+    "minigrid",
+    "mujoco",
+    "taxi",
+]
+"""The folders whose environments come from Gymnasium, ale-py or MiniGrid."""
+WITH_AN_EXPERT = r"gail|trex|drex|gcl|sqil|data_generation"
+"""Imitation, inverse RL and their data: each needs a policy that was trained beforehand."""
 
 
 def peer_python(options: argparse.Namespace) -> str:
@@ -76,13 +96,85 @@ def solve(options: argparse.Namespace) -> bool:
     return solved >= 9
 
 
-def dizoo(options: argparse.Namespace) -> bool:
+def dizoo_folder(options: argparse.Namespace) -> Path:
+    if options.dizoo:
+        return options.dizoo.absolute()
     find = "import importlib.util; print(importlib.util.find_spec('dizoo').origin)"
-    found = subprocess.check_output([peer_python(options), "-c", find], text=True)
+    return Path(subprocess.check_output([peer_python(options), "-c", find], text=True)).parent
+
+
+def dizoo(options: argparse.Namespace) -> bool:
     for name in options.only or DIZOO:
-        file = Path(found.strip()).parent / DIZOO[name] / "config" / f"{name}_config.py"
+        file = dizoo_folder(options) / DIZOO[name] / "config" / f"{name}_config.py"
         train(name, file, 0, options.steps or 500_000)
     return True
+
+
+def shortened(pipeline, results: list):
+    """`pipeline`, for three small rounds. The configuration must be accepted as it is, first."""
+    from sealegs.config.python.defaults import merge
+    from sealegs.entry.job import Job
+
+    def run(pair, *arguments, **options):
+        envs = min(Job.compile(pair).experiment.rollout.num_envs, 2)
+        policy = {"collect": {"n_sample": 4}, "learn": {"batch_size": 4}}
+        if pair[1]["policy"]["type"] != "ppo":
+            policy |= {
+                "random_collect_size": 4,
+                "other": {"replay_buffer": {"replay_buffer_size": 64}},
+            }
+        small = {
+            "env": {"collector_env_num": envs, "evaluator_env_num": 1, "n_evaluator_episode": 1},
+            "policy": policy,
+            "evaluation": {"max_episode_steps": 4},
+        }
+        options |= {"max_env_step": 12, "report": lambda _: None}
+        result = pipeline((merge(pair[0], small), pair[1]), *arguments, **options).result
+        results.append(len(result.updates))
+
+    return run
+
+
+def outcome(file: Path) -> str:
+    """Run a file with its imports changed. One that calls no pipeline gets `serial_pipeline`."""
+    import sealegs.entry
+
+    text, updates = (
+        re.sub(r"from ding\.(entry|utils) ", "from sealegs.entry ", file.read_text()),
+        [],
+    )
+    pipelines = {
+        name: shortened(getattr(sealegs.entry, name), updates)
+        for name in sealegs.entry.__all__
+        if name.startswith("serial_pipeline")
+    }
+    with (
+        tempfile.TemporaryDirectory() as directory,
+        contextlib.chdir(directory),
+        mock.patch.multiple(sealegs.entry, **pipelines),
+        mock.patch.object(sys, "argv", [str(file)]),
+    ):
+        try:
+            exec(text, names := {"__name__": "__main__", "__file__": str(file)})
+            if not updates:
+                pipelines["serial_pipeline"]((names["main_config"], names["create_config"]))
+        except (ValueError, ImportError) as error:
+            return f"refused: {' '.join(str(error).split())}"
+    return "trains" if updates[0] else "refused: it took no gradient step"
+
+
+def count(options: argparse.Namespace) -> bool:
+    root, tallies = dizoo_folder(options), {"plain": [], "with an expert": []}
+    sys.path.append(str(root.parent))  # some files import others
+    for file in sorted(x for family in FAMILIES for x in (root / family).rglob("config/**/*.py")):
+        is_ours = re.search(r"policy=dict\(\s*type='(dqn|ppo|sac)'", file.read_text())
+        if is_ours and (not options.only or any(x in file.name for x in options.only)):
+            group = "with an expert" if re.search(WITH_AN_EXPERT, file.name) else "plain"
+            tallies[group].append((said := outcome(file)) == "trains")
+            print(f"{file.name:45} {said}", flush=True)
+    for group, trained in tallies.items():
+        print(f"{group}: {sum(trained)} of {len(trained)} train")
+    return sum(tallies["plain"]) >= 0.9 * len(tallies["plain"])
 
 
 def speed(options: argparse.Namespace) -> bool:
@@ -108,12 +200,13 @@ def speed(options: argparse.Namespace) -> bool:
 
 
 def main() -> None:
-    parts = {"solve": solve, "dizoo": dizoo, "speed": speed}
+    parts = {"solve": solve, "dizoo": dizoo, "count": count, "speed": speed}
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("part", choices=parts)
     parser.add_argument("--peer-python", type=Path, help="an interpreter that has DI-engine")
     parser.add_argument("--steps", type=int, help="the limit for each run")
-    parser.add_argument("--only", nargs="+", choices=DIZOO, help="which of dizoo's files")
+    parser.add_argument("--only", nargs="+", help="which of dizoo's files")
+    parser.add_argument("--dizoo", type=Path, help="DI-engine's installed dizoo folder")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     if options.part != "speed":

@@ -10,7 +10,8 @@ from main_configs import pair
 from sealegs.config import POLICY_REGISTRY
 from sealegs.config.documents import Document
 from sealegs.config.python.defaults import merge
-from sealegs.entry import DQNPolicy, PendulumEnv, PPOPolicy
+from sealegs.config.registry import BACKENDS
+from sealegs.entry import AdvancedReplayBuffer, DQNPolicy, PendulumEnv, PPOPolicy, SACPolicy
 from sealegs.entry.job import Job
 from sealegs.errors import InputError, SealegsWarning
 
@@ -70,6 +71,41 @@ def test_ppo_gets_di_engines_learner():
     assert {name: params.algorithm.params[name] for name in expected} == expected
 
 
+def test_sac_gets_di_engines_learner():
+    learn = {"learning_rate_q": 1e-3, "target_entropy": -3}
+    main = {"policy": {"model": {"action_shape": 2, "critic_head_hidden_size": 5}, "learn": learn}}
+    types = {"env": {"type": "pendulum"}, "policy": {"type": "sac"}}
+    params = Job.compile((main, types)).experiment.algorithm.params
+    critics = {"id": "adam", "kwargs": {"learning_rate": 1e-3}}
+    expected = {
+        "hidden_sizes": [64, 64],
+        "critic_sizes": [5, 5],
+        "learning_rate": 3e-4,
+        "optimizer": {"critic_1": critics, "critic_2": critics},
+        "target_entropy": -1.5,
+        "target_entropy_start": -1.5,
+        "initial_alpha": 0.2,
+        "target_step_size": 0.005,
+        "warmup_steps": 10_000,
+        "buffer_steps": 10**6,
+        "reward_rms": None,
+    }
+    assert {name: params[name] for name in expected} == expected
+
+
+NO_PART_IN_LEARNING = {"diagnostics_every_steps", "dormant_threshold"}
+OF_METHODS = {"fisher_seed", "replay_seed"}
+
+
+@pytest.mark.parametrize("kind", [DQNPolicy, PPOPolicy, SACPolicy])
+def test_no_setting_is_left_to_a_backends_default(kind):
+    """A new setting belongs in the translation, unless its default will always be "off"."""
+    algorithm = kind().algorithm(0)
+    given = {*algorithm["params"], *AdvancedReplayBuffer().params(), "reward_models"}
+    fields = BACKENDS[algorithm["name"]].settings_model().model_fields
+    assert fields.keys() - given - NO_PART_IN_LEARNING - OF_METHODS == set()
+
+
 OTHER_VALUES = {
     "activation": "tanh",
     "norm_type": "LN",
@@ -83,8 +119,9 @@ OTHER_VALUES = {
     "action_space": "discrete",
     "grad_clip_type": None,
     "type": "linear",
+    "lr_scheduler": {"epoch_num": 3, "min_lr_lambda": 0},
 }
-NOT_FOR_THE_EXPERIMENT = {"cuda", "obs_shape", "action_shape", "resume_training"}
+NOT_FOR_THE_EXPERIMENT = {"cuda", "obs_shape", "action_shape", "resume_training", "multi_gpu"}
 
 
 def leaves(data, path=()):
@@ -139,7 +176,7 @@ def test_each_buffer_has_its_own_names_for_priorities(buffer_type, keys):
     policy = {"priority": True, "priority_IS_weight": True, "other": {"replay_buffer": buffer}}
     create = {"replay_buffer": {"type": buffer_type}}
     params = translated(policy=policy, create=create).algorithm.params
-    assert (params.priority_exponent, params.importance_exponent) == (0.1, 0.2)
+    assert (params.priority_exponent, params.importance_exponent) == (2 * 0.1, 0.2)
     assert (params.prioritized, params.importance_anneal_gradient_steps) == (True, 30)
 
 
@@ -159,16 +196,16 @@ def test_a_moving_target_needs_the_copying_turned_off():
         ("regimes", {}, "Did you mean 'regime'"),
         ("policy.collect.batch_size", 1, "Write it as policy.learn.batch_size"),
         ("policy.dueling", False, "Write it as policy.model.dueling"),
-        ("policy.multi_gpu", True, "not supported"),
-        ("policy.learn.multi_gpu", True, "not supported"),
+        ("policy.multi_agent", True, "not supported"),
+        ("policy.learn.lr_scheduler", {"epoch_num": 1}, "Only the policy type ppo"),
         ("policy.model.dropout", 0.5, "not supported"),
         ("policy.collect.n_episode", 8, "Give n_sample"),
         ("policy.other.replay_buffer.max_use", 2, "not supported"),
         ("env.manager.episode_num", 2, "not supported"),
-        ("reward_model", {"type": "rnd"}, "not supported"),
-        ("policy.type", "sac", "unknown policy type 'sac'"),
-        ("env.type", "atari", "unknown environment type 'atari'"),
-        ("env.manager.type", "async_subprocess", "should be 'base' or 'subprocess'"),
+        ("reward_model.type", "icm", "unknown reward model type 'icm'"),
+        ("policy.type", "td3", "unknown policy type 'td3'"),
+        ("env.type", "smac", "unknown environment type 'smac'"),
+        ("env.manager.type", "async_subprocess", "should be 'base', 'subprocess' or 'env_pool'"),
         ("policy.collect.collector.type", "episode", "should be 'sample'"),
         ("policy.other.replay_buffer.type", "newest_first", "its own sample"),
         ("policy.learn.batch_size", 0, "greater than 0"),
@@ -187,7 +224,8 @@ def test_a_key_that_would_be_lost_is_refused_by_name(path, value, message):
 @pytest.mark.parametrize(
     ("cfg", "message"),
     [
-        (pair(create={"reward_model": {"type": "gail"}}), "reward_model: is not supported"),
+        (pair(create={"reward_model": {"type": "gail"}}), "from an expert's data"),
+        (pair(reward_model={"learning_rate": 1}), "reward_model.type: is required"),
         (pair(create={"world_model": {"type": "x"}}), "world_model: not supported"),
         (pair(policy={"priority": True}, create={"replay_buffer": {"type": "naive"}}), "naive"),
         (pair("cartpole", "ppo", policy={"collect": {"n_sample": None}}), "n_sample: is required"),
@@ -227,7 +265,7 @@ def test_a_users_types_inherit_defaults_and_receive_every_field():
         experiment = translated("tipping", "huber_dqn", create, policy=policy, env={"mine": 1})
     params, cfg = experiment.algorithm.params, experiment.env.kwargs.cfg
     assert (params.learning_rate, params.huber_threshold, params.double) == (0.05, 1, False)
-    assert (params.gamma, params.priority_exponent) == (0.97, 1)
+    assert (params.gamma, params.priority_exponent) == (0.97, 2)
     assert (cfg.mine, cfg.tray.shape) == (1, "round")
 
 
@@ -252,6 +290,25 @@ def test_the_compiled_configuration_says_where_a_users_types_are_defined():
 )
 def test_a_limit_ends_the_run_with_its_round(limits, steps):
     assert translated(**limits).rollout.total_steps == steps
+
+
+@pytest.mark.parametrize(
+    ("types", "message"),
+    [
+        ({}, "needs its module in import_names"),
+        ({"import_names": ["dizoo.smac.envs"]}, "own modules are not imported.*type='gymnasium'"),
+        ({"import_names": ["main_configs"]}, "main_configs did not register it.*ENV_REGISTRY"),
+    ],
+)
+def test_an_unknown_type_is_refused_with_advice_that_fits(types, message):
+    with pytest.raises(InputError, match=message) as caught:
+        translated("smac", create={"env": types})
+    assert ("import_names" in str(caught.value)) == (not types)
+
+
+def test_a_pipeline_that_is_not_here_says_so():
+    with pytest.raises(ImportError, match="no pipeline learns from an expert's data"):
+        from sealegs.entry import serial_pipeline_gail  # noqa: F401
 
 
 def test_gymnasium_has_only_v3_of_lunar_lander():

@@ -1,5 +1,6 @@
 """A small `main_config`, and types of a user's own for its `create_config` to name."""
 
+import random
 from typing import ClassVar
 
 import numpy as np
@@ -7,9 +8,17 @@ from experiments import PROGRAMS
 from gymnasium import spaces
 from worlds import Gauge
 
-from sealegs.config import BUFFER_REGISTRY, ENV_REGISTRY, POLICY_REGISTRY
+from sealegs.config import BUFFER_REGISTRY, ENV_REGISTRY, POLICY_REGISTRY, REWARD_MODEL_REGISTRY
 from sealegs.config.python.defaults import merge
-from sealegs.entry import BaseEnv, BaseEnvTimestep, DequeBuffer, DQNPolicy, Policy, serial_pipeline
+from sealegs.entry import (
+    BaseEnv,
+    BaseEnvTimestep,
+    BaseRewardModel,
+    DequeBuffer,
+    DQNPolicy,
+    Policy,
+    serial_pipeline,
+)
 
 SMALL = {
     "exp_name": "exp",
@@ -88,3 +97,49 @@ class Sharp(DequeBuffer):
 class NewestFirst(DequeBuffer):
     def sample(self, size):
         raise NotImplementedError
+
+
+class Average:
+    def __init__(self):
+        self.value = np.zeros(())
+
+
+@REWARD_MODEL_REGISTRY.register("contrary")
+class Contrary(BaseRewardModel):
+    """Learns to predict the reward from the action, and pays the opposite."""
+
+    config: ClassVar = {"learning_rate": 0.2, "clear_buffer_per_iters": 3, "fails": False}
+
+    def __init__(self, config, device, tb_logger):
+        import torch
+
+        self.cfg, self.tb_logger, self.data, self.average = config, tb_logger, [], Average()
+        self.network = torch.nn.Embedding(2, 1).to(device)
+        self.optimizer = torch.optim.Adam(self.network.parameters(), config.learning_rate)
+
+    def collect_data(self, data):
+        self.data += data
+
+    def train(self):
+        assert not self.cfg.fails, "a fault of its own"
+        for step in random.sample(self.data, 8):
+            self.optimizer.zero_grad()
+            (self.network(step["action"]) - step["reward"]).square().sum().backward()
+            self.optimizer.step()
+            self.average.value = 0.9 * self.average.value + 0.01 * step["reward"].numpy()
+        self.tb_logger.add_scalar("rows", len(self.data), 0)
+
+    def clear_data(self):
+        self.data.clear()
+
+    def estimate(self, data):
+        data = self.reward_deepcopy(data)
+        for step in data:
+            step["reward"] = self.average.value.item() - self.network(step["action"])[0].detach()
+        return data
+
+    def state_dict(self):
+        return self.network.state_dict()
+
+    def load_state_dict(self, state):
+        self.network.load_state_dict(state)

@@ -116,6 +116,9 @@ class _GroupOptimizer:
         self._factory = _adam if self._is_default else _factory(config.id)
         if "learning_rate" in named_parameters(self._factory):
             self._kwargs.setdefault("learning_rate", settings.learning_rate)
+        if isinstance(rate := self._kwargs.get("learning_rate"), Mapping):
+            with within("kwargs", "learning_rate"):
+                self._kwargs["learning_rate"] = _schedule(FactoryConfig.parse(rate))
         check_arguments(self._factory, self._kwargs)
         self._layout = None if config.id in _ELEMENTWISE else TreeLayout(example)
         if per_weight and self._layout is not None:
@@ -162,8 +165,10 @@ class _GroupOptimizer:
 
     def _transformation(self, rate_scale: Array | float) -> optax.GradientTransformationExtraArgs:
         kwargs = dict(self._kwargs)
-        if isinstance(kwargs.get("learning_rate"), int | float):
-            kwargs["learning_rate"] *= rate_scale
+        if isinstance(rate := kwargs.get("learning_rate"), int | float):
+            kwargs["learning_rate"] = rate * rate_scale
+        elif callable(rate):
+            kwargs["learning_rate"] = lambda count: rate(count) * rate_scale
         return optax.with_extra_args_support(self._factory(**kwargs))
 
 
@@ -184,6 +189,17 @@ def _adam(learning_rate: Array, b1: float, b2: float, eps: float) -> optax.Gradi
         return -learning_rate * direction, new
 
     return optax.GradientTransformation(adam.init, update)
+
+
+def _schedule(config: FactoryConfig) -> Any:
+    """One of Optax's schedules, which is a function of the gradient steps taken."""
+    known = [name for name in vars(optax.schedules) if name.endswith(("_schedule", "_decay"))]
+    if config.id not in (known := [name for name in known if not name.startswith("_")]):
+        raise SettingError(("id",), f"Optax has no such schedule. {suggest(config.id, known)}")
+    with within("kwargs"):
+        check_arguments(factory := getattr(optax.schedules, config.id), config.kwargs)
+    with constructing(config.id):
+        return factory(**thaw(config.kwargs))
 
 
 def _factory(name: str) -> Callable[..., Any]:

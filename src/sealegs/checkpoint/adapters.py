@@ -114,8 +114,8 @@ class StateDictCheckpointAdapter(ValueAdapter):
     """For an object with `state_dict()` and `load_state_dict(state)`.
 
     `payload_format` is "consolidated" (one safetensors file), "directory" (an .npy file per array),
-    "archive" (one .npz file) or "torch" (`torch.save`). A load reads whichever it finds. The default
-    is "consolidated". In TorchRL's format the first three are TensorDict's, and it is "directory".
+    "archive" (one .npz file) or "torch" (`torch.save`). A load reads whichever it finds. The first
+    is the default. In TorchRL's format the files are TensorDict's, and "directory" is.
     """
 
     adapter_id = "sealegs.state_dict"

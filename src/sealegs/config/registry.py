@@ -128,4 +128,7 @@ def _imported(value: Any) -> Any:
 BACKENDS = Registry("algorithm", catalog="sealegs.algorithms.catalog", context_arguments=1)
 METHODS = Registry("method", catalog="sealegs.algorithms.methods.catalog")
 PROVIDERS = Registry("provider", catalog="sealegs.regimes.catalog")
+REWARD_MODELS = Registry(
+    "reward model", catalog="sealegs.algorithms.reward_models.catalog", context_arguments=1
+)
 REWARD_COMPONENTS = Registry("reward component", catalog="sealegs.rewards.catalog")

@@ -1,8 +1,8 @@
 """The base of every settings model: closed, frozen, and with errors that say what to change."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, get_args, get_origin
 
 from pydantic import (
     BaseModel,
@@ -59,13 +59,18 @@ class Settings(BaseModel):
 
     file_fields: ClassVar[tuple[str, ...]] = ()
     """Fields that may name a file, which compiling replaces with its contents."""
+    refused_keys: ClassVar[tuple[str, ...]] = ()
+    """Keys that are an error although the model is open to others."""
 
     @model_validator(mode="before")
     @classmethod
     def _name_unknown_keys(cls, data: Any) -> Any:
-        if isinstance(data, Mapping) and cls.model_config["extra"] == "forbid":
-            known = cls.model_fields
-            unknown = [key for key in data if key not in known]
+        if isinstance(data, Mapping):
+            if cls.model_config["extra"] == "forbid":
+                known = cls.model_fields
+                unknown = [key for key in data if key not in known]
+            else:
+                unknown = [key for key in cls.refused_keys if key in data]
             if unknown:
                 raise SettingErrors(
                     [SettingError((key,), cls.explain_unknown(key)) for key in unknown]
@@ -80,6 +85,12 @@ class Settings(BaseModel):
     @classmethod
     def explain_unknown(cls, key: str) -> str:
         return f"unknown key. {suggest(key, cls.model_fields)}"
+
+    @classmethod
+    def refuse_unknown_keys(cls, data: Any) -> None:
+        """Check the keys alone, at any depth, of data whose values are not final yet."""
+        if problems := list(_unknown_keys(cls, data, ())):
+            raise SettingErrors(problems)
 
     @classmethod
     def parse(cls, data: Any, source: Source | None = None) -> Self:
@@ -155,6 +166,25 @@ class DocumentModel(Settings):
     def to_document(self) -> Document:
         """A mutable copy that still knows where each setting was written."""
         return Document(self.to_dict(), self._source.copy())
+
+
+def _unknown_keys(kind: Any, data: Any, path: KeyPath) -> Iterator[SettingError]:
+    origin, members = get_origin(kind), get_args(kind)
+    if origin in (list, dict):
+        if isinstance(data, list | tuple if origin is list else Mapping):
+            for key, item in data.items() if isinstance(data, Mapping) else enumerate(data):
+                yield from _unknown_keys(members[-1], item, (*path, key))
+    elif origin is not None:  # a union, or an annotated type
+        for member in members:
+            yield from _unknown_keys(member, data, path)
+    elif isinstance(kind, type) and issubclass(kind, Settings) and isinstance(data, Mapping):
+        fields = kind.model_fields
+        for key, item in data.items():
+            if key not in fields:
+                if kind.model_config["extra"] == "forbid" or key in kind.refused_keys:
+                    yield SettingError((*path, key), kind.explain_unknown(key))
+            elif not isinstance(item, str | int | float | None):
+                yield from _unknown_keys(fields[key].annotation, item, (*path, key))
 
 
 def _plain(value: Any) -> Any:

@@ -31,7 +31,7 @@ class AdvancedSection(BufferSection):
     replay_buffer_size: Count = 4096
     """How many of the latest steps it holds."""
     alpha: NonNegative = 0.6
-    """The exponent that turns an error into a priority."""
+    """The exponent that turns a squared error into a priority."""
     beta: Share = 0.4
     """The exponent of the importance weights, at first."""
     anneal_step: Natural = 100_000
@@ -43,7 +43,7 @@ class DequeSection(BufferSection):
     inert = (*BufferSection.inert, "priority", "priority_IS_weight", "priority_max_limit")
 
     priority_power_factor: NonNegative = 0.6
-    """The exponent that turns an error into a priority."""
+    """The exponent that turns a squared error into a priority."""
     IS_weight_power_factor: Share = 0.4
     """The exponent of the importance weights, at first."""
     IS_weight_anneal_train_iter: Natural = 100_000
@@ -82,7 +82,7 @@ class NaiveReplayBuffer(Component):
         }
 
     def params(self) -> dict[str, Any]:
-        """Its part of the `dqn` backend's `params`."""
+        """Its part of an off-policy backend's `params`."""
         return {"buffer_steps": self.fields.replay_buffer_size}
 
     def push(self, data: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> None:
@@ -98,7 +98,7 @@ class NaiveReplayBuffer(Component):
         return self._replay.sample(size) if self.count() >= size else None
 
     def update(self, batch: "Minibatch", errors: Array) -> None:
-        """Give a minibatch's steps the priorities that their latest errors call for."""
+        """Give a minibatch's steps the priorities that their latest errors, unsquared, call for."""
         self._replay.reprioritize(batch, errors)
 
     def count(self) -> int:
@@ -142,7 +142,7 @@ class DequeBuffer(NaiveReplayBuffer):
 
 def _priority_params(alpha: float, beta: float, anneal_gradient_steps: int) -> dict[str, Any]:
     return {
-        "priority_exponent": alpha,
+        "priority_exponent": 2 * alpha,  # of the absolute error
         "importance_exponent": beta,
         "importance_anneal_gradient_steps": anneal_gradient_steps or None,
     }

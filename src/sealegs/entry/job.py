@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from sealegs.config.documents import Document
 from sealegs.config.parsing.source import Mark, Source, within
@@ -55,6 +55,11 @@ class Job:
             return experiment.paths() or experiment.default_paths()
         return self.paths_in(Path(self.translation.cfg.exp_name).expanduser())
 
+    @property
+    def has_own_reward_model(self) -> bool:
+        models = self.experiment.algorithm.params.get("reward_models", ())
+        return any(model["name"] == "own_class" for model in models)
+
     def paths_in(self, directory: Path) -> RunPaths:
         return RunPaths.in_directory(directory, compress=self.experiment.trace.compress)
 
@@ -76,12 +81,21 @@ class Job:
             stop = BestAndStop(paths.best_checkpoint, translation.stop_value, report)
             hooks.insert(0, stop)
             options["saved_as"] = saved_definitions(cfg)
+        if self.has_own_reward_model:
+            from sealegs.entry.own_reward_model import RewardModelState
+
+            hooks.insert(0, RewardModelState())
+            options["programs"] = None  # another run's would call that run's object
         with Trainer(self.experiment, paths=paths, hooks=hooks, **options) as trainer:
+            if self.has_own_reward_model:
+                cast(RewardModelState, hooks[0]).follow(trainer.algorithm)
             if translation is not None:
                 with self.experiment.source.locating(), within("policy"):
                     translation.policy.check(trainer.setup.task)
                 if translation.policy.fields.cuda and self.experiment.run.device == "cpu":
                     report("Training on the CPU. For a GPU, add run=dict(device='gpu')")
+                if translation.policy.fields.multi_gpu:
+                    report("Training on one device, although multi_gpu is set")
             result = trainer.train()
             if (model := cfg.get("model")) is not None:
                 from sealegs.entry.own_model import load_weights

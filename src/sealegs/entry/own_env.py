@@ -9,7 +9,7 @@ import numpy as np
 
 from sealegs.config.python.component_types import ENV_REGISTRY, component_class
 from sealegs.config.python.defaults import Configurable, sealed
-from sealegs.entry.environments import EnvSection
+from sealegs.entry.env_sections import EnvSection
 from sealegs.errors import SettingError
 
 _SPACES = ("observation_space", "action_space")

@@ -2,11 +2,13 @@
 
 import inspect
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import torch
 
 from sealegs.arrays import Tree
+from sealegs.entry.module_data import UndescribableError, build, describe
 from sealegs.errors import InputError
 
 
@@ -18,6 +20,10 @@ class Unwrapped(torch.nn.Module):
         self.model = model
         has_modes = "mode" in inspect.signature(model.forward).parameters
         self._options = {"mode": "compute_actor_critic"} if has_modes else {}
+        self.rebuilt_by: dict[str, Any] | None = None
+        """What a bundle calls in place of this class, whose argument it cannot hold."""
+        with suppress(UndescribableError):  # then exporting it is refused
+            self.rebuilt_by = {"id": f"{__name__}:rebuild", "kwargs": {"model": describe(model)}}
 
     def forward(self, x: torch.Tensor) -> Any:
         result = self.model(x, **self._options)
@@ -29,6 +35,10 @@ class Unwrapped(torch.nn.Module):
                 "their deviation is learnt beside the module"
             )
         return (result["logit"], result["value"]) if "value" in result else result["logit"]
+
+
+def rebuild(model: Mapping[str, Any]) -> Unwrapped:
+    return Unwrapped(build(model))
 
 
 def load_weights(model: torch.nn.Module, params: Tree) -> None:

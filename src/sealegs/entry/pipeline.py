@@ -10,6 +10,7 @@ from sealegs.config.python.exp_name import fresh_directory, namesakes
 from sealegs.config.python.main_config import ConfigLike
 from sealegs.entry.job import Job
 from sealegs.entry.trained import PipelinePolicy
+from sealegs.entry.translation import is_off_policy
 from sealegs.errors import InputError, SettingError
 
 
@@ -62,11 +63,50 @@ def serial_pipeline_onpolicy(
     return run_job(job, report, **options)
 
 
-def check_on_policy(job: Job) -> None:
-    if job.experiment.algorithm.name == "dqn":
-        raise SettingError(
-            ("policy", "type"), "dqn is off-policy: use serial_pipeline, or -m serial"
-        )
+def serial_pipeline_reward_model_offpolicy(
+    input_cfg: ConfigLike,
+    seed: int | None = None,
+    model: Any = None,
+    max_train_iter: int | None = None,
+    max_env_step: int | None = None,
+    *,
+    report: Callable[[str], None] = _print,
+    **options: Any,
+) -> PipelinePolicy:
+    """`serial_pipeline` for a configuration that must have a `reward_model`."""
+    limits = {"max_train_iter": max_train_iter, "max_env_step": max_env_step}
+    job = Job.compile(input_cfg, seed=seed, model=model, **limits)
+    _check_reward_model(job)
+    return run_job(job, report, **options)
+
+
+def serial_pipeline_reward_model_onpolicy(
+    input_cfg: ConfigLike,
+    seed: int | None = None,
+    model: Any = None,
+    max_train_iter: int | None = None,
+    max_env_step: int | None = None,
+    *,
+    report: Callable[[str], None] = _print,
+    **options: Any,
+) -> PipelinePolicy:
+    """`serial_pipeline_onpolicy` for a configuration that must have a `reward_model`."""
+    limits = {"max_train_iter": max_train_iter, "max_env_step": max_env_step}
+    job = Job.compile(input_cfg, seed=seed, model=model, **limits)
+    check_on_policy(job, instead="serial_pipeline_reward_model_offpolicy")
+    _check_reward_model(job)
+    return run_job(job, report, **options)
+
+
+def check_on_policy(job: Job, instead: str = "serial_pipeline, or -m serial") -> None:
+    if is_off_policy(name := job.experiment.algorithm.name):
+        raise SettingError(("policy", "type"), f"{name} is off-policy: use {instead}")
+
+
+def _check_reward_model(job: Job) -> None:
+    if job.translation is not None and not job.translation.cfg.get("reward_model"):
+        problem = "is required: name its type in create_config, or else use serial_pipeline"
+        raise SettingError(("reward_model",), problem)
 
 
 def run_job(job: Job, report: Callable[[str], None], **options: Any) -> PipelinePolicy:

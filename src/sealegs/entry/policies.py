@@ -3,7 +3,13 @@
 import math
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from sealegs.entry.policy_sections import DQNLearn, DQNSection, PolicySection, PPOSection
+from sealegs.entry.policy_sections import (
+    DQNLearn,
+    DQNSection,
+    PolicySection,
+    PPOSection,
+    SACSection,
+)
 from sealegs.entry.sections import Component, Section
 from sealegs.errors import SettingError
 
@@ -27,6 +33,10 @@ class Policy(Component):
         """How far a round moves the count that `eval_freq` and `max_train_iter` refer to."""
         return 1
 
+    def window_params(self, window_steps: int) -> dict[str, Any]:
+        """The backend's `params` that depend on the length of a round."""
+        return {}
+
     def warmup_steps(self) -> int:
         """Steps that are collected before the first gradient step."""
         return 0
@@ -42,20 +52,48 @@ class Policy(Component):
             raise SettingError(("model", "action_shape"), problem)
 
     def _shared_params(self, seed: int) -> dict[str, Any]:
+        """Like the rest, these leave nothing that affects learning to a backend's default."""
         fields = self.fields
         return {
             "seed": seed,
             "activation": fields.model.activation,
             "layer_norm": fields.model.norm_type == "LN",
-            "learning_rate": fields.learn.learning_rate,
             "minibatch_size": fields.learn.batch_size,
+            "optimizer": None,
+            "adam_betas": (0.9, 0.999),
             "adam_epsilon": _TORCH_ADAM_EPSILON,
             "normalize_observations": False,
+            "normalizer_horizon_steps": 1_000_000,
             "methods": fields.methods,
         }
 
 
-class DQNPolicy(Policy):
+class OffPolicy(Policy):
+    """A policy that learns from the buffer, once that holds a minibatch."""
+
+    def gradient_steps(self, window_steps: int) -> int:
+        return int(self.fields.learn.update_per_collect)
+
+    def warmup_steps(self) -> int:
+        return int(max(self.fields.learn.batch_size, self.fields.random_collect_size))
+
+    def _shared_params(self, seed: int) -> dict[str, Any]:
+        fields = self.fields
+        params = super()._shared_params(seed) | {
+            "initializer": "uniform",
+            "squash_outputs": False,
+            "n_steps": fields.nstep,
+            "prioritized": fields.priority,
+            "gradient_steps": fields.learn.update_per_collect,
+            "max_grad_norm": None,
+            "warmup_steps": self.warmup_steps(),
+        }
+        if not fields.priority_IS_weight:
+            params |= {"importance_exponent": 0, "importance_anneal_gradient_steps": None}
+        return params
+
+
+class DQNPolicy(OffPolicy):
     """Double DQN with a squared error."""
 
     section = DQNSection
@@ -71,31 +109,19 @@ class DQNPolicy(Policy):
             **self._target_params(),
             "shared_sizes": model.encoder_hidden_size_list,
             "hidden_sizes": [width] * model.head_layer_num,
-            "initializer": "uniform",
+            "critic_sizes": None,
+            "learning_rate": fields.learn.learning_rate,
             "dueling": model.dueling,
             "double": True,
             "gamma": fields.discount_factor,
-            "n_steps": fields.nstep,
-            "prioritized": fields.priority,
-            "gradient_steps": fields.learn.update_per_collect,
             "huber_threshold": None,
-            "max_grad_norm": None,
-            "warmup_steps": self.warmup_steps(),
             "random_steps": fields.random_collect_size,
             "epsilon_schedule": "exponential" if epsilon.type == "exp" else "linear",
             "epsilon_start": epsilon.start,
             "epsilon_end": epsilon.end,
             "epsilon_decay_steps": epsilon.decay,
         }
-        if not fields.priority_IS_weight:
-            params |= {"importance_exponent": 0, "importance_anneal_gradient_steps": None}
         return {"name": "dqn", "params": params}
-
-    def gradient_steps(self, window_steps: int) -> int:
-        return self.fields.learn.update_per_collect
-
-    def warmup_steps(self) -> int:
-        return max(self.fields.learn.batch_size, self.fields.random_collect_size)
 
     def _target_params(self) -> dict[str, Any]:
         every, theta = self.fields.learn.target_update_freq, self.fields.learn.target_theta
@@ -105,6 +131,53 @@ class DQNPolicy(Policy):
             problem = f"does nothing while target_update_freq is {every}. Set that to None"
             raise SettingError(("learn", "target_theta"), problem)
         return {"target_every_gradient_steps": every, "target_step_size": 1}
+
+
+class SACPolicy(OffPolicy):
+    """Soft actor-critic, with an Adam each for the critics, the actor and the temperature."""
+
+    section = SACSection
+    config: ClassVar = {"type": "sac", **SACSection.default_config()}
+    fields: SACSection
+
+    def algorithm(self, seed: int) -> dict[str, Any]:
+        model, learn, entropy = self.fields.model, self.fields.learn, self._entropy_per_number()
+        rates = {
+            "critic_1": learn.learning_rate_q,
+            "critic_2": learn.learning_rate_q,
+            "log_alpha": learn.learning_rate_alpha,
+        }
+        own_rates = {
+            group: {"id": "adam", "kwargs": {"learning_rate": rate}}
+            for group, rate in rates.items()
+            if rate != learn.learning_rate_policy
+        }
+        params = {
+            **self._shared_params(seed),
+            "shared_sizes": [],
+            "hidden_sizes": [model.actor_head_hidden_size] * (1 + model.actor_head_layer_num),
+            "critic_sizes": [model.critic_head_hidden_size] * (1 + model.critic_head_layer_num),
+            "critic_layer_norm": model.norm_type == "LN",
+            "learning_rate": learn.learning_rate_policy,
+            "optimizer": own_rates or None,
+            "gamma": learn.discount_factor,
+            "target_step_size": learn.target_theta,
+            "actor_every_gradient_steps": 1,
+            "initial_alpha": learn.alpha,
+            "target_entropy": entropy if learn.auto_alpha else None,
+            "target_entropy_start": entropy,
+            "target_entropy_decay_steps": 1,
+            "reward_rms": None,
+        }
+        return {"name": "sac", "params": params}
+
+    def _entropy_per_number(self) -> float:
+        target, shape = self.fields.learn.target_entropy, self.fields.model.action_shape
+        if target is None:
+            return -1.0
+        if shape is None:
+            raise SettingError(("model", "action_shape"), "is required by learn.target_entropy")
+        return target / math.prod(shape)
 
 
 class PPOPolicy(Policy):
@@ -121,6 +194,10 @@ class PPOPolicy(Policy):
             **self._network_params(),
             "initializer": "orthogonal" if learn.ppo_param_init else "uniform",
             "initial_log_std": -0.5 if learn.ppo_param_init else 0.0,
+            "learning_rate": learn.learning_rate,
+            "anneal_learning_rate": False,
+            "reward_centring": 0.0,
+            "told_regime": False,
             "epochs": learn.epoch_per_collect,
             "gamma": fields.collect.discount_factor,
             "gae_lambda": fields.collect.gae_lambda,
@@ -138,6 +215,18 @@ class PPOPolicy(Policy):
     def gradient_steps(self, window_steps: int) -> int:
         learn = self.fields.learn
         return learn.epoch_per_collect * math.ceil(window_steps / learn.batch_size)
+
+    def window_params(self, window_steps: int) -> dict[str, Any]:
+        learn = self.fields.learn
+        if (scheduler := learn.lr_scheduler) is None:
+            return {}
+        fall = {
+            "init_value": learn.learning_rate,
+            "end_value": learn.learning_rate * scheduler.min_lr_lambda,
+            "transition_steps": scheduler.epoch_num * self.gradient_steps(window_steps),
+        }
+        schedule = {"id": "linear_schedule", "kwargs": fall}
+        return {"optimizer": {"id": "adam", "kwargs": {"learning_rate": schedule}}}
 
     def check(self, task: "Task") -> None:
         said, actual = self.fields.action_space, ("continuous", "discrete")[task.actions.discrete]

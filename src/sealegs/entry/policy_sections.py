@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from sealegs.config.settings import Count, FreeForm, Natural, NonNegative, Positive, Share
+from sealegs.config.settings import Count, FreeForm, Natural, NonNegative, Positive, Real, Share
 from sealegs.entry.sections import Section
 from sealegs.policies.activations import Activation
 
@@ -28,12 +28,15 @@ class Model(Section):
     """Checked against the environment, if it is given."""
     action_shape: _Shape = None
     """Checked against the environment, if it is given."""
-    encoder_hidden_size_list: Annotated[list[Count], Field(min_length=1)] = Field([128, 128, 64])
-    """The layers that come before the heads."""
     activation: Annotated[Activation, BeforeValidator(activation_name)] = "relu"
     """A name, or PyTorch's module of that name."""
     norm_type: Literal["LN"] | None = None
     """LayerNorm before each hidden activation."""
+
+
+class EncodedModel(Model):
+    encoder_hidden_size_list: Annotated[list[Count], Field(min_length=1)] = Field([128, 128, 64])
+    """The layers that come before the heads."""
 
 
 class LearnerHook(Section):
@@ -69,6 +72,8 @@ class Collector(Section):
 
 
 class Collect(Section):
+    inert = ("collector_env_num", "collector_logit")
+
     n_sample: Count | None = None
     """Steps in a round, over all environments, rounded up to a multiple of their number."""
     unroll_len: Literal[1] = 1
@@ -101,6 +106,7 @@ class PolicySection(Section):
     inert = (
         "load_path",
         "on_policy",
+        "command",
         "bp_update_sync",
         "traj_len_inf",
         "transition_with_policy_data",
@@ -108,6 +114,8 @@ class PolicySection(Section):
 
     cuda: bool = False
     """Accepted. The run is on the CPU unless `run.device` says otherwise."""
+    multi_gpu: bool = False
+    """Accepted. The run is on one device, as DI-engine's is when one process is launched."""
     methods: list[Any] = Field([])
     """Continual methods, as in a document's `algorithm.params.methods`."""
     model: Model
@@ -122,7 +130,7 @@ class PolicySection(Section):
     """Exploration and the buffer."""
 
 
-class DQNModel(Model):
+class DQNModel(EncodedModel):
     dueling: bool = True
     """Estimate the state's value and each action's advantage separately."""
     head_hidden_size: Count | None = None
@@ -167,9 +175,7 @@ class DQNOther(Other):
     """The buffer's own section."""
 
 
-class DQNSection(PolicySection):
-    discount_factor: Share = 0.97
-    """The discount."""
+class OffPolicySection(PolicySection):
     nstep: Count = 1
     """How many rewards a target sums before it bootstraps."""
     priority: bool = False
@@ -178,13 +184,18 @@ class DQNSection(PolicySection):
     """Correct that bias with importance weights."""
     random_collect_size: Natural = 0
     """Steps of random actions before any learning."""
+
+
+class DQNSection(OffPolicySection):
+    discount_factor: Share = 0.97
+    """The discount."""
     model: DQNModel
     learn: DQNLearn
     collect: DQNCollect
     other: DQNOther
 
 
-class PPOModel(Model):
+class PPOModel(EncodedModel):
     inert = ("action_space", "fixed_sigma_value")
 
     share_encoder: bool = True
@@ -203,6 +214,13 @@ class PPOModel(Model):
     """Squash a continuous action's mean into its bounds."""
 
 
+class LRScheduler(Section):
+    epoch_num: Count
+    """The rounds over which the learning rate falls linearly."""
+    min_lr_lambda: Share
+    """The share of it that is left."""
+
+
 class PPOLearn(Learn):
     inert = ("update_per_collect",)
 
@@ -212,6 +230,8 @@ class PPOLearn(Learn):
     """Steps in one gradient step."""
     learning_rate: NonNegative = 3e-4
     """Adam's step size."""
+    lr_scheduler: LRScheduler | None = None
+    """Null holds the step size."""
     value_weight: NonNegative = 0.5
     """The weight of half the critic's squared error."""
     entropy_weight: NonNegative = 0.0
@@ -249,3 +269,62 @@ class PPOSection(PolicySection):
     model: PPOModel
     learn: PPOLearn
     collect: PPOCollect
+
+
+class SACModel(Model):
+    action_space: Literal["reparameterization"] = "reparameterization"
+    """The actor gives a mean and a deviation, and its samples are squashed."""
+    twin_critic: Literal[True] = True
+    """There are two critics."""
+    actor_head_hidden_size: Count = 64
+    """The width of the actor."""
+    actor_head_layer_num: Natural = 1
+    """Its hidden layers after the first."""
+    critic_head_hidden_size: Count = 64
+    """The width of each critic."""
+    critic_head_layer_num: Natural = 1
+    """Its hidden layers after the first."""
+
+
+class SACLearn(Learn):
+    inert = ("init_w", "log_space", "reparameterization")
+
+    update_per_collect: Count = 1
+    """Gradient steps in a round."""
+    batch_size: Count = 256
+    """Steps in one gradient step."""
+    learning_rate_q: NonNegative = 3e-4
+    """The critics' step size."""
+    learning_rate_policy: NonNegative = 3e-4
+    """The actor's."""
+    learning_rate_alpha: NonNegative = 3e-4
+    """The temperature's."""
+    target_theta: Annotated[Share, Field(gt=0)] = 0.005
+    """How far the target critics move after every gradient step."""
+    discount_factor: Share = 0.99
+    """The discount."""
+    alpha: Positive = 0.2
+    """The temperature at first."""
+    auto_alpha: bool = True
+    """Adapt the temperature, to hold the entropy at `target_entropy`."""
+    target_entropy: Real | None = None
+    """Of the whole action. When unset, -1 for each of its numbers."""
+
+
+class SACCollect(Collect):
+    n_sample: Count = 1
+    """Steps in a round, over all environments, rounded up to a multiple of their number."""
+
+
+class SACOther(Other):
+    replay_buffer: FreeForm = Field({"type": "advanced", "replay_buffer_size": 1_000_000})
+    """The buffer's own section."""
+
+
+class SACSection(OffPolicySection):
+    random_collect_size: Natural = 10_000
+    """Steps that the untrained policy takes before any learning."""
+    model: SACModel
+    learn: SACLearn
+    collect: SACCollect
+    other: SACOther

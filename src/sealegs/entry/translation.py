@@ -8,21 +8,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from sealegs.algorithms.off_policy.settings import OffPolicySettings
 from sealegs.config.documents import Document
 from sealegs.config.parsing.source import within
 from sealegs.config.python.compile import Merged, merge_defaults
 from sealegs.config.python.component_types import SLOTS
 from sealegs.config.python.defaults import merge, sealed
 from sealegs.config.python.exp_name import plain_name
-from sealegs.config.python.flat_fields import other_spellings
+from sealegs.config.python.flat_fields import TOP_LEVEL, other_spellings
+from sealegs.config.registry import BACKENDS
 from sealegs.config.settings import Count, Natural, PathText
 from sealegs.config.values.frozen import FrozenDict
 from sealegs.config.values.live_objects import CONFIGURATION_MODULE
 from sealegs.config.values.variables import expand_all, expand_publicly, holds_credential
 from sealegs.entry.buffers import NaiveReplayBuffer
-from sealegs.entry.environments import EnvSection, GymnasiumEnv
+from sealegs.entry.env_sections import EnvSection
+from sealegs.entry.environments import GymnasiumEnv
 from sealegs.entry.policies import Policy
 from sealegs.entry.policy_sections import activation_name
+from sealegs.entry.reward_models import RndRewardModel, check_interface
 from sealegs.entry.sections import Component, Section
 from sealegs.entry.unknown_keys import unread_keys
 from sealegs.errors import KeyPath, SealegsWarning, SettingError, dotted
@@ -43,7 +47,7 @@ _BUFFER = SLOTS["replay_buffer"].path
 class MainSection(Section):
     """The top level of a `main_config`."""
 
-    inert = ("env", "policy", "model", *NATIVE_SECTIONS)
+    inert = ("env", "policy", "model", "reward_model", *TOP_LEVEL, *NATIVE_SECTIONS)
 
     exp_name: PathText = "default_experiment"
     """The run directory."""
@@ -80,13 +84,17 @@ def translate(document: Document) -> Translation:
     return Translation(sealed(data), experiment, reader.policy, reader.env_fields.stop_value)
 
 
+def is_off_policy(backend: str) -> bool:
+    return issubclass(BACKENDS[backend].settings_model() or object, OffPolicySettings)
+
+
 def _read_typed_variables(text: str, path: KeyPath) -> Any:
     """Read the variables in the fields that are checked here. The experiment reads the others."""
     if path[0] == "env":
         is_typed = path[1:] in [*EnvSection.places(), ("env_id",), ("act_scale",), ("continuous",)]
     else:
         is_typed = path[0] in MainSection.model_fields or (
-            path[0] == "policy" and not holds_credential(text, path)
+            path[0] in ("policy", *TOP_LEVEL) and not holds_credential(text, path)
         )
     return expand_publicly(text, path) if is_typed else text
 
@@ -95,11 +103,13 @@ class _Reader:
     """Builds each type from its section, and keeps the keys that none of them reads."""
 
     def __init__(self, document: Document) -> None:
-        # First, so that a reward model is refused as such, and not as an unknown type.
         self.main = MainSection.parse(document.data)
         self.unread = unread_keys(self.main.unknown_keys())
+        written = {name: x for name, x in document.data.items() if name in TOP_LEVEL}
+        self.unread += [(name,) for name, x in written.items() if not isinstance(x, Mapping)]
         self._merged = _with_defaults(document)
         self.document = self._merged.document
+        self._env_reward_models: list[dict[str, Any]] = []
         with within("policy"):
             self.policy = self._class("policy", Policy)(self.document.data["policy"])
         self._review("policy", self.policy)
@@ -114,7 +124,7 @@ class _Reader:
         rollout = {"window_steps": window, "total_steps": window * self._rounds(window)}
         data = {
             "env": self._env(),
-            "algorithm": self._algorithm(),
+            "algorithm": self._algorithm(window),
             "rollout": rollout | {"num_envs": num_envs, "auto_reset": True},
             "evaluation": self._evaluation(window),
             "run": {
@@ -154,23 +164,35 @@ class _Reader:
                 stock = kind(section)
                 env, terminates = stock.env(), stock.terminates
             self._review("env", stock)
+            self._env_reward_models = stock.reward_models()
+            if (
+                math.prod(self.policy.fields.model.obs_shape or ())
+                == stock.former_observation_size()
+            ):
+                self.policy = type(self.policy)(
+                    merge(self.policy.cfg, {"model": {"obs_shape": None}})
+                )
         else:
-            kwargs = {
-                "cfg": {key: x for key, x in section.items() if key != "import_names"},
-                "defined_in": _definition(kind),
-            }
+            kwargs = _own_class(kind, section)
             env = {"id": "sealegs.entry.own_env:make", "kwargs": kwargs, "wrappers": []}
             terminates = True
         if terminates and self.policy.fields.learn.ignore_done:
             env["wrappers"].append("sealegs.entry.wrappers:IgnoreDone")
         return env
 
-    def _algorithm(self) -> dict[str, Any]:
+    def _algorithm(self, window: int) -> dict[str, Any]:
         with within("policy"):
             algorithm: dict[str, Any] = self.policy.algorithm(self.main.seed)
-        if algorithm["name"] == "dqn" and "replay_buffer" in self._merged.classes:
-            params = algorithm.get("params", {})
-            algorithm["params"] = self._buffer(params.get("prioritized", False)).params() | params
+            params = algorithm.get("params", {}) | self.policy.window_params(window)
+            settings = BACKENDS[algorithm["name"]].settings_model()
+        if is_off_policy(algorithm["name"]) and "replay_buffer" in self._merged.classes:
+            params = self._buffer(params.get("prioritized", False)).params() | params
+        else:
+            self.unread += [(x,) for x in ("buffer", "replay_buffer") if x in self.document.data]
+        models = self._reward_models()
+        if settings is not None and "reward_models" in settings.model_fields:
+            models = [*self._env_reward_models, *models, *params.get("reward_models", ())]
+        algorithm["params"] = params | ({"reward_models": models} if models else {})
         if (model := self.document.at(("model",))) is not None:
             if not hasattr(model, "forward"):
                 problem = "expected a PyTorch module. The network's settings go in policy.model"
@@ -180,6 +202,18 @@ class _Reader:
             if algorithm["name"] == "dqn":
                 algorithm["params"]["dueling"] = False  # its outputs are the action values
         return algorithm
+
+    def _reward_models(self) -> list[dict[str, Any]]:
+        if not (section := self.document.at(("reward_model",))):
+            return []
+        with within("reward_model"):
+            kind = self._class("reward_model", object)
+            if not issubclass(kind, RndRewardModel):
+                check_interface(kind)
+                return [{"name": "own_class", **_own_class(kind, section)}]
+            entry = (model := kind(section)).entry()
+        self._review("reward_model", model)
+        return [entry]
 
     def _buffer(self, priority: bool) -> NaiveReplayBuffer:
         with within(*_BUFFER):
@@ -235,6 +269,11 @@ def _with_defaults(document: Document) -> Merged:
             section = document.at(SLOTS[slot].path)
             section["import_names"] = section.get("import_names") or [home]
     return merged
+
+
+def _own_class(kind: type, section: Mapping[str, Any]) -> dict[str, Any]:
+    cfg = {key: x for key, x in section.items() if key != "import_names"}
+    return {"cfg": cfg, "defined_in": _definition(kind)}
 
 
 def _definition(kind: type) -> str | type:

@@ -12,17 +12,26 @@ from sealegs.errors import KeyPath, SettingError, dotted
 
 _LABELS = ("type", "import_names", "cfg_type")
 _OWN_MODEL = "Pass a module of your own as model="
+_OWN_WRAPPER = "Add a wrapper of your own to env.wrappers"
+_NO_IMITATION = "No backend learns from an expert. Remove it to train without one"
 
 LACKING: Mapping[str, tuple[Any, str]] = {
-    "reward_model": (None, "To shape rewards, give a reward section"),
     "world_model": (None, "No backend is model-based"),
-    "multi_gpu": (False, "A run uses one device"),
     "multi_agent": (False, "A run has one agent"),
     "multi_buffer": (False, "A run has one buffer"),
     "n_episode": (None, "Give n_sample"),
     "nstep_return": (False, "PPO looks ahead by gae_lambda"),
-    "lr_scheduler": (None, "The learning rate is constant"),
+    "lr_scheduler": (None, "Only the policy type ppo has one"),
     "weight_decay": (0, "Adam decays no weights, but the l2_init method does much the same"),
+    "value_network": (False, "SAC has two critics, and no network for the state's value"),
+    "delay_reward_step": (0, _OWN_WRAPPER),
+    "action_bins_per_branch": (None, "Add the wrapper DiscretizeAction to env.wrappers"),
+    "obs_plus_prev_action_reward": (False, _OWN_WRAPPER),
+    "onehot_obs": (False, "Add minigrid.wrappers:OneHotPartialObsWrapper to env.wrappers"),
+    "move_bonus": (False, "For an exploration bonus, give a reward_model"),
+    "target_new_data_count": (1, "A reward model trains once a round. Raise n_sample"),
+    "expert_random_collect_size": (0, _NO_IMITATION),
+    "model_path": (None, _NO_IMITATION),
     "noisy_net": (False, "Exploration is epsilon-greedy"),
     "noise": (False, "Exploration is epsilon-greedy"),
     "dropout": (None, "A network is a function of its input alone"),

@@ -20,6 +20,27 @@ class EvenActions(gymnasium.ActionWrapper[Any, Any, Any]):
         return self._commands[action]
 
 
+class TaxiParts(gymnasium.ObservationWrapper[Any, Any, Any]):
+    """Taxi's state as the taxi's cell, the passenger's place and the destination."""
+
+    def __init__(self, env: Env) -> None:
+        super().__init__(env)
+        self.observation_space = gymnasium.spaces.MultiDiscrete([25, 5, 4])
+
+    def observation(self, observation: Any) -> Any:
+        return np.array(np.unravel_index(observation, (25, 5, 4)))
+
+
+class FireOnReset(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Presses FIRE to start an Atari game that has that button."""
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        if "FIRE" in (meanings := self.env.get_wrapper_attr("get_action_meanings")()):
+            observation, _, _, _, info = self.env.step(meanings.index("FIRE"))
+        return observation, info
+
+
 class IgnoreDone(gymnasium.Wrapper[Any, Any, Any, Any]):
     """Reports the end of every episode as a truncation, from which a learner bootstraps."""
 

@@ -1,7 +1,7 @@
 """The settings of `ppo_ewc`: PPO's, and each of `ewc`'s under the prefix `ewc_`."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import create_model, model_validator
 
@@ -27,6 +27,9 @@ else:
 
 class PPOEWCSettings(_Fields):
     """The `ppo_ewc` backend's `params`."""
+
+    has_control: ClassVar[bool] = True
+    """Under the `constant` provider it never consolidates, and runs as its own control."""
 
     @model_validator(mode="before")
     @classmethod

@@ -30,24 +30,24 @@ def restore(live: Any, saved: Any, undo: Undo) -> Any:
         _change(_set_items, live, live.copy(), saved, undo)
     elif isinstance(live, MutableMapping):
         _require(hasattr(saved, "keys"), live, saved)
-        _change(_set_members, live, dict(live), _keeping_identity(live, dict(saved), undo), undo)
+        _change(_set_members, live, dict(live), keeping_identity(live, dict(saved), undo), undo)
     elif isinstance(live, set):
         _require(isinstance(saved, set), live, saved)
         _change(_set_members, live, set(live), saved, undo)
     elif isinstance(live, list | deque | bytearray):
         _require(isinstance(saved, type(live)) and _fits(live, saved), live, saved)
-        items = _keeping_identity(list(live), list(saved), undo)
+        items = keeping_identity(list(live), list(saved), undo)
         _change(_set_sequence, live, list(live), items, undo)
     elif has_mutable_fields(live):
         _require(type(saved) is type(live), live, saved)
-        fields = _keeping_identity(fields_of(live), fields_of(saved), undo)
+        fields = keeping_identity(fields_of(live), fields_of(saved), undo)
         _change(_set_fields, live, fields_of(live), fields, undo)
     else:
-        return _keeping_identity(live, saved, undo)
+        return keeping_identity(live, saved, undo)
     return live
 
 
-def _keeping_identity(live: Any, saved: Any, undo: Undo) -> Any:
+def keeping_identity(live: Any, saved: Any, undo: Undo) -> Any:
     """`saved`, but with the live generators and trainable tensors, which others hold on to."""
     if type(live) in IMMUTABLE:
         return saved
@@ -57,11 +57,11 @@ def _keeping_identity(live: Any, saved: Any, undo: Undo) -> Any:
         return restore(live, saved, undo)
     if isinstance(live, MutableMapping) and isinstance(saved, dict):
         for key in saved.keys() & live.keys():
-            saved[key] = _keeping_identity(live[key], saved[key], undo)
+            saved[key] = keeping_identity(live[key], saved[key], undo)
     elif type(live) is type(saved) and type(saved) in (list, tuple):
         if IMMUTABLE.issuperset(map(type, live)):
             return saved
-        kept = [_keeping_identity(*pair, undo) for pair in zip(live, saved, strict=False)]
+        kept = [keeping_identity(*pair, undo) for pair in zip(live, saved, strict=False)]
         if type(saved) is tuple:
             return (*kept, *saved[len(kept) :])
         saved[: len(kept)] = kept  # in place, as something else that was saved may refer to it

@@ -9,7 +9,7 @@ from sealegs.config.parsing.source import within
 from sealegs.config.python.component_types import SLOTS, component_class
 from sealegs.config.python.defaults import defaults_of, merge, sealed
 from sealegs.config.python.exp_name import fresh_directory, save_config
-from sealegs.config.python.flat_fields import copy_home
+from sealegs.config.python.flat_fields import TOP_LEVEL, copy_home, copy_sections_home
 from sealegs.config.python.main_config import ConfigLike, ExpandedConfig, as_document, section_at
 from sealegs.config.values.frozen import FrozenDict
 from sealegs.config.values.variables import expand_all, expand_publicly
@@ -78,6 +78,7 @@ def compile_config(
 def merge_defaults(document: Document, given: Mapping[str, type | None]) -> Merged:
     """Fill in a document that `as_document` read. `given` classes take the place of types."""
     defaults, classes = Document(dict(_GLOBAL_DEFAULTS)), {}
+    copy_sections_home(document, {slot: defaults_of(given.get(slot)) for slot in SLOTS})
     for name, (path, registry) in SLOTS.items():
         # What a policy says of its buffer outranks the buffer's own defaults.
         inherited = section_at(defaults, path)
@@ -92,6 +93,9 @@ def merge_defaults(document: Document, given: Mapping[str, type | None]) -> Merg
         if name == "policy":
             copy_home(document, section_at(defaults, path))
     data = merge(defaults.data, document.data)
+    for name, slot in TOP_LEVEL.items():
+        if isinstance(data.get(name), dict):  # so that `cfg.buffer` has the defaults too
+            data[name] = merge(section_at(Document(data), SLOTS[slot].path), data[name])
     if not isinstance(data["exp_name"], str | PurePath) or not data["exp_name"]:
         raise SettingError(("exp_name",), f"expected a directory's name, got {data['exp_name']!r}")
     data["exp_name"] = str(expand_publicly(str(data["exp_name"]), ("exp_name",)))

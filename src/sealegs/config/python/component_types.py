@@ -37,23 +37,45 @@ SLOTS = {
 """By the name that `create_config` uses. A section comes after the one that holds it."""
 
 _REPLACED_PACKAGES = ("ding", "dizoo")
+_FROM_EXPERTS = ("gail", "trex", "drex", "guided_cost", "pdeil", "pwil", "red")
+_REGISTRY_NAMES = {
+    ENV_REGISTRY: "ENV_REGISTRY",
+    POLICY_REGISTRY: "POLICY_REGISTRY",
+    BUFFER_REGISTRY: "BUFFER_REGISTRY",
+    REWARD_MODEL_REGISTRY: "REWARD_MODEL_REGISTRY",
+}
 
 
 def component_class(
     registry: Registry, section: Mapping[str, Any], directory: Path | None = None
 ) -> type:
     """The class that a section's `type` names, once its `import_names` have been imported."""
-    names = section.get("import_names") or ()
-    for name in [names] if isinstance(names, str) else names:
-        _import(str(name), directory)
+    given = section.get("import_names") or ()
+    names = [given] if isinstance(given, str) else list(map(str, given))
+    own = [name for name in names if name.partition(".")[0] not in _REPLACED_PACKAGES]
+    for name in own:
+        _import(name, directory)
     # DI-engine's own saved files name a policy's serial variant.
     kind, entries = str(section["type"]).removesuffix("_command"), registry.entries()
     if kind not in entries:
-        raise SettingError(
-            ("type",),
-            f"unknown {registry.kind} {kind!r}. {suggest(kind, entries)} "
-            "A type of your own needs its module in import_names.",
-        )
+        register = f"@sealegs.config.{_REGISTRY_NAMES[registry]}.register({kind!r})"
+        if own:
+            advice = f"{', '.join(own)} did not register it. Put {register} on its class."
+        elif names:
+            advice = (
+                "DI-engine's own modules are not imported, and this type is not built in. "
+                f"Use one that is, or write a class with {register}."
+            )
+        else:
+            advice = "A type of your own needs its module in import_names."
+        if registry is ENV_REGISTRY and not own:
+            advice += " Any Gymnasium environment runs as type='gymnasium', with its env_id."
+        if registry is REWARD_MODEL_REGISTRY and kind in _FROM_EXPERTS:
+            advice = "It learns from an expert's data, which no built-in reward model does."
+            advice += f" Write a class with {register}."
+        known = "Choose from: " + ", ".join(sorted(entries)) + "."
+        hint = known if names and not own else suggest(kind, entries)
+        raise SettingError(("type",), f"unknown {registry.kind} {kind!r}. {hint} {advice}")
     component: type = entries[kind].load()
     return component
 
@@ -64,8 +86,6 @@ def _import(name: str, directory: Path | None) -> None:
         run_python_file(Path(name))
         return
     package = name.partition(".")[0]
-    if package in _REPLACED_PACKAGES:
-        return
     plugin: str | Path = name
     for folder in filter(None, (Path.cwd(), directory)):
         if (folder / f"{name}.py").is_file():

@@ -106,6 +106,8 @@ def _joined(main: Document, create: Document) -> Document:
             raise SettingError((), "main_config and create_config must be dicts")
         if "algorithm" in main.data:
             return main
+        if create.data and "buffer" in create.data and "replay_buffer" not in create.data:
+            create.data["replay_buffer"] = create.data.pop("buffer")
         for name in create.data or ():
             if name not in SLOTS:
                 raise SettingError(

@@ -33,6 +33,7 @@ class RegimeEntry(Settings):
     """One regime. Every key that is not a field is an axis."""
 
     model_config = ConfigDict(extra="allow")
+    refused_keys = ("axes",)
 
     regime_id: Label
     """The label that the trace records."""
@@ -44,9 +45,11 @@ class RegimeEntry(Settings):
     @model_validator(mode="before")
     @classmethod
     def _freeze_axes(cls, data: Any) -> Any:
-        if isinstance(data, Mapping) and "axes" in data:
-            raise SettingError(("axes",), "write the axes beside regime_id, not nested under axes")
         return freeze(data)
+
+    @classmethod
+    def explain_unknown(cls, key: str) -> str:
+        return "write the axes beside regime_id, not nested under axes"
 
     @property
     def axes(self) -> Mapping[str, Any]:
