@@ -9,6 +9,8 @@ from typing import Any
 from sealegs.errors import InputError, describe
 
 _allowed: ContextVar[Collection[str] | None] = ContextVar("allowed", default=None)
+_MODULE_FROM_DATA = "sealegs.entry.own_model:rebuild"
+"""It takes plain data, and asks here for whatever that names."""
 
 
 class NotAllowed(InputError):
@@ -28,7 +30,7 @@ def only_allowing(modules: Collection[str] | str) -> Iterator[None]:
 
 def import_object(name: str) -> Any:
     """The object that `package.module:object` names."""
-    if (allowed := _allowed.get()) is None:
+    if (allowed := _allowed.get()) is None or name == _MODULE_FROM_DATA:
         return pkgutil.resolve_name(name)
     _check(name.partition(":")[0], name, allowed)
     try:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from sealegs.algorithms.base import LABELS, Algorithm
+from sealegs.algorithms.reward_models.algorithm import WithRewardModels
 from sealegs.algorithms.task import Task
 from sealegs.config.factories import named_parameters
 from sealegs.config.parsing.source import within
@@ -44,6 +45,9 @@ def build_algorithm(section: AlgorithmConfig, task: Task) -> Algorithm:
         algorithm = BACKENDS.build(section.name, section.params, task)
     if not isinstance(algorithm, Algorithm):
         raise SettingError(("algorithm", "name"), "must subclass sealegs.algorithms.Algorithm")
+    if models := section.params.get("reward_models"):
+        with within("algorithm", "params"):
+            algorithm = WithRewardModels(algorithm, models)
     if section.policy is not None and not algorithm.takes_policy:
         raise SettingError(("algorithm", "policy"), f"{section.name} takes no policy")
     if LABELS in algorithm.privileges and len(task.regimes) < 2:

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
+from sealegs.algorithms.reward_models.settings import RewardModelList
 from sealegs.config.parsing.source import within
 from sealegs.config.registry import METHODS
 from sealegs.config.schemas.environment import FactoryConfig
@@ -35,6 +36,8 @@ class GradientSettings(MLP):
     """Roughly how many steps the running statistics remember."""
     methods: list[dict[str, Any]] = Field(default=[])
     """Continual methods, in the order in which they act. Each is a name, or `{name: ..., ...}`."""
+    reward_models: RewardModelList = Field(default=[])
+    """What shapes the reward for the learner alone. Each is a name, or `{name: ..., ...}`."""
     diagnostics_every_steps: Count | None = 10_000
     """Measure each layer at each multiple of this many steps. Null never does."""
     dormant_threshold: NonNegative = 0.025

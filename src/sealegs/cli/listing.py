@@ -10,7 +10,14 @@ from rich.table import Table
 
 from sealegs.cli.terminal import out
 from sealegs.config.factories import named_parameters
-from sealegs.config.registry import BACKENDS, METHODS, PROVIDERS, REWARD_COMPONENTS, Entry
+from sealegs.config.registry import (
+    BACKENDS,
+    METHODS,
+    PROVIDERS,
+    REWARD_COMPONENTS,
+    REWARD_MODELS,
+    Entry,
+)
 from sealegs.config.schemas.environment import EnvConfig
 from sealegs.config.values.plain_data import writable
 from sealegs.envs.axes.binding import Binding
@@ -25,6 +32,7 @@ from sealegs.rewards.specs import resolve_reward_spec, reward_spec_names
 _REGISTRIES = {
     "backends": BACKENDS,
     "methods": METHODS,
+    "reward-models": REWARD_MODELS,
     "providers": PROVIDERS,
     "components": REWARD_COMPONENTS,
 }
@@ -66,7 +74,7 @@ def print_one(kind: str, name: str) -> None:
         entries = _REGISTRIES[kind].entries()
         if name not in entries:
             raise InputError(f"none of the {kind} is called {name!r}. {suggest(name, entries)}")
-        skip = kind == "backends"
+        skip = kind in ("backends", "reward-models")
         _print(f"{name}: {_summary(entries[name])}", _params(entries[name], skip=skip))
 
 

@@ -50,7 +50,8 @@ def custom_network(
             f"{factory.id} returned a {type(made).__name__}. It must return a "
             "sealegs.policies.MLP, or a module of PyTorch, Flax or Equinox",
         )
-    origin = {**factory.to_dict(), "spaces": Spaces.of(env).to_dict()}
+    rebuilt_by = getattr(made, "rebuilt_by", None)  # plain data, in place of a live argument
+    origin = {**(rebuilt_by or factory.to_dict()), "spaces": Spaces.of(env).to_dict()}
     try:
         return UserNetwork(bridge, build, layout, inputs, outputs, origin)
     except SettingError as error:

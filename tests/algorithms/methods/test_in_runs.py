@@ -130,7 +130,6 @@ def test_weight_space_methods_work_on_a_users_module():
     ("wrong", "message"),
     [
         (document("ewc", regimes=None), "never does"),
-        (document(name="ppo_ewc", regimes=None), "never does"),
         (document("reset", regimes=[regime("a", 512), SHIFTS[1]]), "never does"),
         (document("redo"), r"methods\.0: redo's timer first fires at step 10,048"),
         (document({"name": "freeze", "at_step": 512}), "freeze takes hold at step 512"),

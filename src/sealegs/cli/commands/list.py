@@ -12,7 +12,16 @@ app = typer.Typer()
 @app.command("list")
 def list_names(
     kind: Annotated[
-        Literal["backends", "methods", "providers", "components", "specs", "environments"] | None,
+        Literal[
+            "backends",
+            "methods",
+            "reward-models",
+            "providers",
+            "components",
+            "specs",
+            "environments",
+        ]
+        | None,
         typer.Argument(help="Without it, all of them."),
     ] = None,
     name: Annotated[

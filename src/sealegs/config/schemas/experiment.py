@@ -9,6 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from sealegs.config.documents import Document
 from sealegs.config.registry import BACKENDS
 from sealegs.config.schemas.environment import EnvConfig, FactoryConfig
+from sealegs.config.schemas.inline import refuse_unknown_inline_keys
 from sealegs.config.schemas.schedule import check_multiple
 from sealegs.config.settings import (
     Count,
@@ -206,6 +207,7 @@ class ExperimentConfig(DocumentModel):
                     document.data[section] = {}
             document.data.pop(CHECKSUMS, None)  # a stored configuration's, which compiling renews
             read_recorded_variables(document)
+            refuse_unknown_inline_keys(document)
         return super().from_document(document)
 
     @classmethod

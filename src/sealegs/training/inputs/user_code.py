@@ -7,7 +7,14 @@ from typing import Any
 
 from sealegs.config.factories import resolve
 from sealegs.config.plugins import loaded_plugins
-from sealegs.config.registry import BACKENDS, METHODS, PROVIDERS, REWARD_COMPONENTS, Entry
+from sealegs.config.registry import (
+    BACKENDS,
+    METHODS,
+    PROVIDERS,
+    REWARD_COMPONENTS,
+    REWARD_MODELS,
+    Entry,
+)
 from sealegs.envs.compiled import CompiledEnv
 from sealegs.envs.layers import layers
 from sealegs.training.setup.env_setup import EnvSetup
@@ -21,6 +28,7 @@ def learning_entries(config: CompiledExperiment) -> Iterator[Entry]:
         yield from (
             METHODS[method["name"]] for method in config.algorithm.params.get("methods", ())
         )
+    yield from (REWARD_MODELS[x["name"]] for x in config.algorithm.params.get("reward_models", ()))
 
 
 def user_code(setup: EnvSetup) -> Iterator[Any]:

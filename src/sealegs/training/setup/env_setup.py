@@ -12,7 +12,7 @@ from sealegs.algorithms.base import BOUNDARIES, Algorithm
 from sealegs.algorithms.task import Task
 from sealegs.config.factories import constructing
 from sealegs.config.parsing.source import within
-from sealegs.config.registry import PROVIDERS
+from sealegs.config.registry import BACKENDS, PROVIDERS
 from sealegs.config.schemas.reward import RewardSpec
 from sealegs.envs.axes.binding import Binding
 from sealegs.envs.axes.check import axis_names
@@ -122,8 +122,11 @@ class EnvSetup:
         """Refuse a learner that waits for shifts that cannot come. The driver has begun."""
         total, shift = self.config.rollout.total_steps, self.source.next_shift(0)
         may_shift = len(self.task.regimes) > 1 and (shift is None or shift < total)
+        settings = BACKENDS[self.config.algorithm.name].settings_model()
+        has_control = getattr(settings, "has_control", False)
+        is_control = has_control and self.config.regime.provider == "constant"
         if BOUNDARIES in driver.learner.algorithm.privileges and not (
-            may_shift or driver.env.reports_regime or self.source.observes
+            may_shift or is_control or driver.env.reports_regime or self.source.observes
         ):
             raise SettingError(
                 ("algorithm", "params"),
