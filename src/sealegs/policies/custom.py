@@ -40,7 +40,9 @@ def custom_network(
     if isinstance(made, MLP):
         return MLPNetwork(made, layout, inputs, outputs)
     with _adapting(factory, made, "a sealegs.policies.MLP, or a module") as bridge:
-        return UserNetwork(bridge, build, layout, inputs, outputs, _origin(factory, env))
+        # `rebuilt_by` is plain data, in place of a live argument.
+        origin = _origin(factory, env) | (getattr(made, "rebuilt_by", None) or {})
+        return UserNetwork(bridge, build, layout, inputs, outputs, origin)
 
 
 def custom_memory(factory: FactoryConfig, env: Any, inputs: int, size: int) -> UserMemory:
