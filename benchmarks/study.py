@@ -1,7 +1,6 @@
 """The reference study's tables and figure, from the runs of the sweeps in examples/study/.
 
-python benchmarks/study.py tuning [--runs runs/study] [--tasks NAME...]
-python benchmarks/study.py final [--runs runs/study] [--figure docs/study.svg]
+python benchmarks/study.py [--runs runs/study] [--figure docs/study.svg]
 """
 
 import argparse
@@ -31,16 +30,6 @@ FAMILIES = {
 
 def regrets(folder):
     return sealegs.aggregate(folder).metrics.filter(metric="regret")
-
-
-def tuning(runs, tasks):
-    for task in tasks:
-        rows = regrets(runs / f"{task}_tuning").sort("mean")
-        print(f"\n{task}: regret of each candidate, the best first")
-        for family in FAMILIES:
-            own = rows.filter(pl.col("family").str.starts_with(f"{family}-"))
-            for name, regret in own.select("family", "mean").iter_rows():
-                print(f"  {name:60} {regret:.4g}")
 
 
 def final(runs, figure):
@@ -84,15 +73,10 @@ def chart(rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("stage", choices=["tuning", "final"])
     parser.add_argument("--runs", type=Path, default=Path("runs/study"))
-    parser.add_argument("--tasks", nargs="+", default=TASKS, choices=TASKS, help="For tuning")
     parser.add_argument("--figure", default="docs/study.svg")
     arguments = parser.parse_args()
-    if arguments.stage == "tuning":
-        tuning(arguments.runs, arguments.tasks)
-    else:
-        final(arguments.runs, arguments.figure)
+    final(arguments.runs, arguments.figure)
 
 
 if __name__ == "__main__":

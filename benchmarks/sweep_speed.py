@@ -5,6 +5,7 @@
 workers: 16 cells on one worker and on two, whose traces must be identical.
 seeds:   8 seeds of 500,000 steps, and the share of the time that is not training.
 tiny:    100 and 1,000 cells of 256 steps: planning, running, status, and running again.
+dask:    1,000 cells of 256 steps on two local workers, and on two Dask workers on 127.0.0.1.
 
 Each sweep is first run briefly, so that its programs are in the compilation cache.
 """
@@ -115,7 +116,30 @@ def time_tiny(root: Path, repeats: int) -> None:
         print(f"{name}: {few:.1f} s for 100 cells, {many:.1f} s for 1,000: {many / few:.1f}x")
 
 
-CASES = {"workers": compare_workers, "seeds": time_seeds, "tiny": time_tiny}
+def compare_dask(root: Path, repeats: int) -> None:
+    from distributed import LocalCluster
+
+    write_sweep(root, "CartPole-v1", 256, 1000)
+    warm_up(root)
+    here = {"host": "127.0.0.1", "protocol": "tcp://", "processes": True}
+    pages = dict.fromkeys(("dashboard_address", "worker_dashboard_address"), "127.0.0.1:0")
+    local, dask, written = [], [], set()
+    for _ in range(repeats):
+        local.append(run(root, "--no-report", "--workers", "2"))
+        written.add(traces(root))
+        with LocalCluster(n_workers=2, threads_per_worker=1, **here, **pages) as cluster:
+            flags = ("--executor", "dask", "--scheduler", cluster.scheduler_address)
+            dask.append(run(root, "--no-report", *flags))
+        written.add(traces(root))
+    if len(written) > 1 or len(set(*written)) != 1000:
+        sys.exit("the traces differ between the executors, or some are missing")
+    one, other = map(statistics.median, (local, dask))
+    print(
+        f"1,000 cells: {one:.1f} s locally, {other:.1f} s on Dask: {other / one:.2f}x, same traces"
+    )
+
+
+CASES = {"workers": compare_workers, "seeds": time_seeds, "tiny": time_tiny, "dask": compare_dask}
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-# The reference study on CartPole. Each family has its best settings from cartpole_tuning.yaml.
+# The reference study on CartPole. Each learning family is tuned first. See docs/study.md.
 #   sealegs run --matrix examples/study/cartpole.yaml
 base:
   env: {id: gymnax/CartPole-v1}
@@ -17,37 +17,54 @@ families:
   ppo:
     algorithm:
       name: ppo
-      params: {<<: *shared, learning_rate: 3e-3, entropy_weight: 0.02}
+      params: {<<: *shared}
   replay:
     algorithm:
       name: ppo
-      params: {<<: *shared, learning_rate: 3e-3, entropy_weight: 0.02, methods: [replay]}
+      params: {<<: *shared, methods: [replay]}
   ppo_ewc:
     algorithm:
       name: ppo_ewc
-      params: {<<: *shared, learning_rate: 3e-3, entropy_weight: 0.02}
+      params: {<<: *shared}
   ppo_lcm:
     algorithm:
       name: ppo_lcm
-      params: {<<: *shared, learning_rate: 3e-3, entropy_weight: 0.02}
+      params: {<<: *shared}
   combined:
     algorithm:
       name: ppo_lcm
-      params: {<<: *shared, learning_rate: 3e-3, entropy_weight: 0.02, methods: [l2_init]}
+      params: {<<: *shared, methods: [l2_init]}
   reset:
     algorithm:
       name: ppo
-      params: {<<: *shared, learning_rate: 3e-3, entropy_weight: 0.02, methods: [reset]}
+      params: {<<: *shared, methods: [reset]}
   told:
     algorithm:
       name: ppo
-      params: {<<: *shared, learning_rate: 3e-3, entropy_weight: 0.02, told_regime: true}
+      params: {<<: *shared, told_regime: true}
   frozen:
     algorithm:
       name: ppo
-      params: {<<: *shared, learning_rate: 3e-3, entropy_weight: 0.02, methods: [freeze]}
+      params: {<<: *shared, methods: [freeze]}
   random:
     algorithm: {name: random, params: {seed: "${seed}"}}
+
+search:
+  trials: 16
+  seeds: [100, 101]
+  objective: regret
+  steps: 160_000
+  ranges:
+    ppo: &ranges
+      algorithm.params.learning_rate: {log_uniform: [3e-4, 3e-2]}
+      algorithm.params.entropy_weight: {log_uniform: [3e-3, 0.2]}
+    replay: *ranges
+    ppo_ewc: *ranges
+    ppo_lcm: *ranges
+    combined: *ranges
+    reset: *ranges
+    told: *ranges
+    frozen: *ranges
 
 seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 output_dir: runs/study/cartpole

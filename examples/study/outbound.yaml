@@ -1,4 +1,4 @@
-# The reference study on Outbound. Each family has its best settings from outbound_tuning.yaml.
+# The reference study on Outbound. Each learning family is tuned first. See docs/study.md.
 #   sealegs run --matrix examples/study/outbound.yaml
 base:
   env: {id: sealegs/Outbound-v0}
@@ -21,39 +21,56 @@ families:
   ppo:
     algorithm:
       name: ppo
-      params: {<<: *shared, learning_rate: 1e-3, entropy_weight: 0.05}
+      params: {<<: *shared}
   replay:
     algorithm:
       name: ppo
-      params: {<<: *shared, learning_rate: 3e-3, entropy_weight: 0.01, methods: [replay]}
+      params: {<<: *shared, methods: [replay]}
   ppo_ewc:
     algorithm:
       name: ppo_ewc
-      params: {<<: *shared, learning_rate: 3e-3, entropy_weight: 0.01}
+      params: {<<: *shared}
   ppo_lcm:
     algorithm:
       name: ppo_lcm
-      params: {<<: *shared, learning_rate: 1e-3, entropy_weight: 0.01}
+      params: {<<: *shared}
   combined:
     algorithm:
       name: ppo_lcm
-      params: {<<: *shared, learning_rate: 3e-3, entropy_weight: 0.01, methods: [l2_init]}
+      params: {<<: *shared, methods: [l2_init]}
   reset:
     algorithm:
       name: ppo
-      params: {<<: *shared, learning_rate: 3e-3, entropy_weight: 0.01, methods: [reset]}
+      params: {<<: *shared, methods: [reset]}
   told:
     algorithm:
       name: ppo
-      params: {<<: *shared, learning_rate: 1e-3, entropy_weight: 0.01, told_regime: true}
+      params: {<<: *shared, told_regime: true}
   frozen:
     algorithm:
       name: ppo
-      params: {<<: *shared, learning_rate: 1e-3, entropy_weight: 0.05, methods: [freeze]}
+      params: {<<: *shared, methods: [freeze]}
   heuristic:
     algorithm: {name: heuristic, params: {rule: severity_first}}
   random:
     algorithm: {name: random, params: {seed: "${seed}"}}
+
+search:
+  trials: 16
+  seeds: [100, 101]
+  objective: regret
+  steps: 240_000
+  ranges:
+    ppo: &ranges
+      algorithm.params.learning_rate: {log_uniform: [3e-4, 1e-2]}
+      algorithm.params.entropy_weight: {log_uniform: [3e-3, 0.2]}
+    replay: *ranges
+    ppo_ewc: *ranges
+    ppo_lcm: *ranges
+    combined: *ranges
+    reset: *ranges
+    told: *ranges
+    frozen: *ranges
 
 seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 output_dir: runs/study/outbound

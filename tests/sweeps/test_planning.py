@@ -112,11 +112,19 @@ def backlog_of(families):
     return JobQueue(Train(cell, {}) for cell in plan_sweep(sweep(families=families)).cells)
 
 
-def test_workers_keep_to_their_own_variants_and_then_help():
+def test_families_run_in_order_whatever_a_worker_did_last():
     queue = backlog_of(TWO)
+    taken = [queue.take(variant) for variant in (1, None, 1, 0)]
+    queue.retry(taken[2])
+    taken += [queue.take(1) for _ in range(3)]
+    assert [job.cell.index for job in taken] == [0, 1, 2, 3, 2, 4, 5]
+    assert not queue
+
+
+def test_within_a_family_workers_keep_to_their_own_tasks_and_then_help():
+    queue = JobQueue(Train(cell, {}) for cell in plan_sweep(sweep(tasks=["a", "b"])).cells)
     taken = [queue.take(variant).cell.index for variant in (None, None, 0, 0, 0, 1)]
     assert taken == [0, 3, 1, 2, 4, 5]
-    assert not queue
 
 
 def test_a_cell_waits_for_the_one_that_it_starts_from():

@@ -2,13 +2,16 @@ import json
 import os
 from pathlib import Path
 
+import nbclient
+import nbformat
 import pytest
 from experiments import SMALL_PPO, assert_same_run, experiment, regime, train
+from jupyter_client import AsyncKernelManager
 from sweep_worlds import STEPS, is_alive, sweep, traces, worker_ids
 
 import sealegs
 from sealegs.config.schemas.sweep import SweepConfig
-from sealegs.errors import InputError
+from sealegs.errors import InputError, RunStopped
 from sealegs.sweeps.directory import read_status
 from sealegs.sweeps.footprint import estimate_bytes
 from sealegs.sweeps.running import run
@@ -115,6 +118,39 @@ def test_without_a_directory_the_rows_come_back_and_the_host_is_left_alone():
     assert os.environ == environment
 
 
+def test_an_interrupted_sweep_leaves_whole_families(run_matrix):
+    own = {name: {"env": {"kwargs": {"number": name}}} for name in "abc"}
+    Path("trap-b").write_text("SIGTERM")
+    assert run_matrix(sweep([0, 1], families=own), "--workers", "1").returncode == 75
+    states = [cell.state for cell in read_status(Path("out"))]
+    assert states == ["finished"] * 2 + ["stopped"] + ["waiting"] * 3
+
+
+def test_a_job_whose_source_has_not_finished_asks_to_be_run_again():
+    document = sweep([0], families={"first": {}, "tuned": {"run": {"start_from": "out/first"}}})
+    with pytest.raises(RunStopped, match="tuned-seed0 starts from first-seed0, which has not"):
+        run(document, cells=1)
+    assert not Path("out").exists()
+
+
+def test_python_shows_progress_unless_told_not_to(capsys):
+    run(sweep([0], None), workers=1)
+    assert "Finished random-seed0 (1 of 1 cell)." in capsys.readouterr().err
+    run(sweep([0], None), workers=1, progress=False)
+    assert capsys.readouterr() == ("", "")
+
+
+def test_a_notebook_gets_bars_that_are_redrawn_in_place(command_environment):
+    source = f"import sealegs\nresult = sealegs.run({sweep([0], None)!r})"
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source)])
+    kernel = AsyncKernelManager(transport="ipc", ip="kernel")
+    nbclient.NotebookClient(notebook, km=kernel).execute(env=command_environment, cleanup_kc=True)
+    shown = [output["data"]["text/plain"] for output in notebook.cells[0].outputs]
+    assert len(shown) == 2
+    assert "1 of 1 cell" in shown[1]
+    assert "100%" in shown[1]
+
+
 def test_an_experiment_gives_the_same_frames_and_charts():
     result = run(experiment(steps=256))
     assert result.scores["lifetime_reward"].to_list() == [1.0]
@@ -126,8 +162,8 @@ def test_an_experiment_gives_the_same_frames_and_charts():
     ("options", "message"),
     [
         ({"workers": 0}, "above 0"),
-        ({"executor": "rey"}, "Did you mean 'ray'"),
-        ({"ray_address": "head:6379"}, "needs the ray executor"),
+        ({"executor": "dusk"}, "Did you mean 'dask'"),
+        ({"scheduler": "tcp://127.0.0.1:1"}, "needs the dask executor"),
         ({"cells": []}, "empty"),
     ],
 )

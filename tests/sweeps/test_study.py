@@ -2,7 +2,8 @@
 
 import pytest
 
-from sealegs.config import ScheduleConfig, SweepConfig
+from sealegs.config import ScheduleConfig
+from sealegs.sweeps.plan import plan_sweep
 
 
 def test_the_repeated_sequence_is_the_shipped_one_with_shorter_regimes(repository):
@@ -13,15 +14,10 @@ def test_the_repeated_sequence_is_the_shipped_one_with_shorter_regimes(repositor
 
 
 @pytest.mark.parametrize("task", ["outbound", "inbound", "cartpole"])
-def test_each_family_takes_a_point_of_one_grid_tuned_on_other_seeds(repository, task):
-    files = [
-        repository / "examples" / "study" / f"{name}.yaml" for name in (f"{task}_tuning", task)
-    ]
-    tuning, final = (SweepConfig.from_yaml_file(file).to_dict() for file in files)
-    assert tuning["base"] == final["base"]
-    assert len(final["seeds"]) == len(set(final["seeds"]) - set(tuning["seeds"])) == 10
-    for family, overrides in tuning["families"].items():
-        chosen = final["families"][family]
-        for path, values in tuning["grid"].items():
-            assert chosen["algorithm"]["params"].pop(path.rpartition(".")[2]) in values
-        assert chosen == overrides
+def test_every_learning_family_gets_the_same_search_on_part_of_the_lifetime(repository, task):
+    plan = plan_sweep(repository / "examples" / "study" / f"{task}.yaml", ["seeds=[0]"])
+    search = plan.sweep.search
+    learners = {x.run.algorithm_id for x in plan.variants if x.algorithm.name.startswith("ppo")}
+    assert set(search.ranges) == learners
+    assert all(ranges == search.ranges["ppo"] for ranges in search.ranges.values())
+    assert 2 * search.steps == plan.cells[0].total_steps

@@ -10,7 +10,7 @@ from rich.table import Table
 
 from sealegs.cli.terminal import out
 from sealegs.config.factories import named_parameters
-from sealegs.config.registry import BACKENDS, METHODS, PROVIDERS, REWARD_COMPONENTS, Entry
+from sealegs.config.registry import BACKENDS, HOOKS, METHODS, PROVIDERS, REWARD_COMPONENTS, Entry
 from sealegs.config.schemas.environment import EnvConfig
 from sealegs.config.values.plain_data import writable
 from sealegs.envs.axes.binding import Binding
@@ -27,6 +27,7 @@ _REGISTRIES = {
     "methods": METHODS,
     "providers": PROVIDERS,
     "components": REWARD_COMPONENTS,
+    "hooks": HOOKS,
 }
 ENVIRONMENTS = (
     "sealegs/Outbound-v0",

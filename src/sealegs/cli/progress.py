@@ -5,9 +5,9 @@ import time
 import polars as pl
 from rich.progress import TextColumn
 
-from sealegs.cli.bars import is_stale, new_bars
 from sealegs.cli.terminal import err, notice
 from sealegs.phrases import printable
+from sealegs.training.bars import is_stale, new_bars
 from sealegs.training.hooks import Hook, RunningTrainer
 
 
@@ -15,7 +15,7 @@ class ProgressBar(Hook):
     """A live bar on a terminal, and a line now and then in a log."""
 
     def __init__(self) -> None:
-        self._bar = new_bars(TextColumn("{task.fields[news]}", markup=False))
+        self._bar = new_bars(err, TextColumn("{task.fields[news]}", markup=False))
 
     def on_start(self, trainer: RunningTrainer) -> None:
         name, total = printable(trainer.config.run.name), trainer.config.rollout.total_steps
@@ -26,7 +26,7 @@ class ProgressBar(Hook):
 
     def on_steps(self, trainer: RunningTrainer, rows: pl.DataFrame) -> None:
         now, total = time.monotonic(), trainer.config.rollout.total_steps
-        if not is_stale(self._shown) and trainer.step < total:
+        if not is_stale(err, self._shown) and trainer.step < total:
             return
         self._shown = now
         returns = trainer.recorder.scoreboard.recent_returns

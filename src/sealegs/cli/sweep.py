@@ -1,7 +1,7 @@
 """`sealegs run --matrix`: a sweep."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from sealegs.cli.run_table import print_regimes
 from sealegs.cli.scoring import print_tables
 from sealegs.cli.sweep_progress import SweepProgress
 from sealegs.cli.terminal import notice, out
+from sealegs.config.schemas.sweep import spelt
 from sealegs.phrases import printable
 from sealegs.sweeps.footprint import estimate_bytes
 from sealegs.sweeps.plan import Cell, Plan, plan_sweep
@@ -59,12 +60,43 @@ def _preview(plan: Plan, cells: Sequence[Cell]) -> None:
         f"{sum(cell.total_steps for cell in cells):,} steps, and about {decimal(size)} of disk in "
         f"{plan.directory}, where {decimal(free)} is free."
     )
+    if search := plan.sweep.search:
+        tuned = {
+            cell.variant: cell
+            for cell in cells
+            if plan.documents[cell.variant].origin in search.ranges
+        }
+        runs = search.trials * len(search.seeds)
+        steps = {number: search.steps or cell.total_steps for number, cell in tuned.items()}
+        extra = runs * sum(sizes[n] * steps[n] // cell.total_steps for n, cell in tuned.items())
+        notice(
+            f"Before them, {search.trials:,} trials of each tuned family would take "
+            f"{runs * len(tuned):,} runs, {runs * sum(steps.values()):,} steps and about "
+            f"{decimal(extra)}."
+        )
+        size += extra
     if size > free:
         advice = "that does not fit. Set trace.compress to true, or trace.level to windows"
         notice(advice, kind="warning", style="yellow")
 
 
+def _print_search(search: Mapping[str, Any]) -> None:
+    for family, own in search["families"].items():
+        failed = f", of which {own['failed_trials']} failed" * bool(own["failed_trials"])
+        lines = [
+            f"{family}: trial {own['best_trial']} is the best of {search['trials']}{failed}, with "
+            f"{search['objective']} {own['value']:.6g}",
+            *(
+                f"  {x['path']}: {spelt(x['value'])} ({'at the edge: ' * x['at_edge']}{x['range']})"
+                for x in own["settings"]
+            ),
+        ]
+        out.out("\n".join(map(printable, lines)))
+
+
 def _print_result(result: SweepResult) -> None:
+    if result.search is not None:
+        _print_search(result.search)
     if result.report is not None:
         print_tables(result.study.tables, result.study.cautions)
         out.print(f"Report: {result.report}", soft_wrap=True)

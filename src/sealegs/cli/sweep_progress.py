@@ -1,98 +1,11 @@
-"""The progress of a sweep."""
+"""The progress of a sweep that the command runs."""
 
-import time
-from collections.abc import Sequence
-
-from rich.progress import (
-    TaskID,
-)
-
-from sealegs.cli.bars import is_stale, new_bars
-from sealegs.cli.terminal import err, notice
-from sealegs.phrases import printable
-from sealegs.sweeps.foreman import Watcher
-from sealegs.sweeps.jobs import Outcome
-from sealegs.sweeps.plan import Cell
-
-_MAX_CELL_BARS = 12
+from sealegs.cli.terminal import err
+from sealegs.sweeps.progress import ProgressBars
 
 
-class SweepProgress(Watcher):
-    """On a terminal, a bar for the sweep and for each running cell. In a log, a line per cell."""
+class SweepProgress(ProgressBars):
+    """Shares the command's console, so that its notices appear above the bars."""
 
     def __init__(self) -> None:
-        self._bars = new_bars()
-        self._cell_bars: dict[Cell, TaskID] = {}
-        self._steps: dict[Cell, int] = {}
-        self._ended = self._skipped = 0
-
-    def on_start(self, cells: Sequence[Cell], workers: int) -> None:
-        self._cells, self._steps_left = len(cells), sum(cell.total_steps for cell in cells)
-        self._shown = time.monotonic()
-        notice(f"Running {_count(len(cells), 'cell')} on {_count(workers, 'worker')}.")
-        self._whole = self._bars.add_task(self._tally(), total=self._steps_left)
-        self._bars.start()
-
-    def on_steps(self, cell: Cell, step: int) -> None:
-        if cell not in self._steps:
-            self._leave_out(step)
-            if step:
-                notice(f"Resuming {printable(cell.name)} at step {step:,}.")
-        self._bars.advance(self._whole, step - self._steps.get(cell, step))
-        self._steps[cell] = step
-        if cell in self._cell_bars:
-            self._bars.update(self._cell_bars[cell], completed=step)
-        elif step and len(self._cell_bars) < _MAX_CELL_BARS and err.is_terminal:
-            name = f"  {printable(cell.name)}"
-            self._cell_bars[cell] = self._bars.add_task(
-                name, total=cell.total_steps, completed=step
-            )
-        self._show()
-
-    def on_end(self, cell: Cell, outcome: Outcome) -> None:
-        if cell in self._cell_bars:
-            self._bars.remove_task(self._cell_bars.pop(cell))
-        if outcome.status == "stopped":
-            return
-        self._ended += 1
-        rest, name = cell.total_steps - self._steps.pop(cell, 0), printable(cell.name)
-        if outcome.result is None:
-            self._leave_out(rest)
-            notice(f"{name}: {outcome.error}", kind="failed", style="bold red")
-        elif outcome.result.was_finished:
-            self._leave_out(rest)
-            self._skipped += 1
-        else:
-            self._bars.advance(self._whole, rest)
-            if not err.is_terminal:
-                notice(f"Finished {name} ({self._tally()}).")
-                self._shown = time.monotonic()
-        self._bars.update(self._whole, description=self._tally())
-        self._show()
-
-    def close(self) -> None:
-        if err.is_terminal:
-            self._bars.stop()
-        if self._skipped:
-            notice(f"{_count(self._skipped, 'cell')} had already finished.")
-
-    def _leave_out(self, steps: int) -> None:
-        """Steps that this command does not take would spoil the estimate of the time left."""
-        self._steps_left -= steps
-        self._bars.update(self._whole, total=self._steps_left)
-
-    def _show(self) -> None:
-        if not is_stale(self._shown):
-            return
-        self._shown = time.monotonic()
-        if err.is_terminal:
-            self._bars.refresh()
-        else:
-            notice(f"{self._tally()}, {self._bars.tasks[0].percentage:.0f}% of the steps.")
-
-    def _tally(self) -> str:
-        return f"{self._ended:,} of {_count(self._cells, 'cell')}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+        super().__init__(err)

@@ -1,1 +1,1 @@
-"""Running a sweep's cells on local processes or on Ray. Only the workers import JAX."""
+"""Running a sweep's cells on local processes or on Dask. Only the workers import JAX."""

@@ -35,7 +35,7 @@ class CellStatus(NamedTuple):
 def claimed_sweep(directory: Path) -> Iterator[None]:
     """Keep out another command that would run the whole sweep. Each cell has its own lock too."""
     with ExitStack() as stack:
-        with _writing(directory):
+        with writing(directory):
             directory.mkdir(parents=True, exist_ok=True)
             try:
                 stack.enter_context(FileLock(directory / _LOCK_NAME, blocking=False))
@@ -62,7 +62,7 @@ def write_cells(plan: Plan, directory: Path) -> None:
         if cell.paths is not None
     ]
     path, listing = directory / SWEEP_NAME, {"format_version": FORMAT_VERSION, "cells": cells}
-    with _writing(directory):
+    with writing(directory):
         directory.mkdir(parents=True, exist_ok=True)
         with FileLock(directory / f".{SWEEP_NAME}.lock"):
             if (path.exists() and _read_listing(path)) != listing:
@@ -93,6 +93,11 @@ def read_status(directory: Path) -> list[CellStatus]:
     return [_status(directory, run["name"], run["algorithm_id"], config["rollout"]["total_steps"])]
 
 
+def saved_steps(cell: Cell) -> int:
+    """The step of a cell's last checkpoint."""
+    return int(read_json(cell.paths.summary).get("steps", 0)) if cell.paths else 0
+
+
 def _read_listing(path: Path) -> dict[str, Any]:
     listing = read_json(path)
     cells, needed = listing.get("cells"), {"name", "folder", "family", "total_steps"}
@@ -109,7 +114,7 @@ def _status(folder: Path, name: str, family: str, total_steps: int) -> CellStatu
     state: State = summary.get("status", "waiting")
     if damage := find_damage(paths, summary):
         return CellStatus(name, family, damage.state, summary["steps"], total_steps, damage.reason)
-    was_killed = state == "running" and not _is_held(paths)
+    was_killed = state == "running" and not is_held(paths)
     if was_killed or (state == "finished" and summary["total_steps"] < total_steps):
         state = "stopped"
     return CellStatus(
@@ -117,7 +122,7 @@ def _status(folder: Path, name: str, family: str, total_steps: int) -> CellStatu
     )
 
 
-def _is_held(paths: RunPaths) -> bool:
+def is_held(paths: RunPaths) -> bool:
     try:
         with FileLock(paths.lock, blocking=False):
             return False
@@ -126,7 +131,7 @@ def _is_held(paths: RunPaths) -> bool:
 
 
 @contextmanager
-def _writing(directory: Path) -> Iterator[None]:
+def writing(directory: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

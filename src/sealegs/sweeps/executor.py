@@ -34,11 +34,13 @@ class Executor(ABC):
     """Starts workers."""
 
     attempts = 1
-    """How many workers a cell may lose before it counts as failed."""
+    """How many workers a cell may lose, with no new checkpoint, before it counts as failed."""
+    lock_seconds = 0
+    """How long a cell waits for its directory, which a lost worker may still hold."""
 
     @abstractmethod
     def capacity(self, hardware: Hardware) -> int:
-        """How many such workers fit without competing."""
+        """How many such workers to start. They must not compete for cores."""
 
     @abstractmethod
     def start(self, hardware: Hardware, setup: bytes) -> Link: ...

@@ -12,6 +12,9 @@ _log = logging.getLogger(__name__)
 class Watcher:
     """Follows a sweep. Override what you need."""
 
+    def on_trials(self, trials: range, total: int) -> None:
+        """A round of a search begins. Each round has its own `on_start` and `close`."""
+
     def on_start(self, cells: Sequence[Cell], workers: int) -> None:
         """Every cell has passed its checks."""
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from pathlib import Path
 
 from sealegs.sweeps.jobs import Job, Train
@@ -9,10 +10,10 @@ from sealegs.sweeps.plan import Cell
 
 
 class JobQueue:
-    """Keeps each worker on one variant for as long as it lasts, so that it compiles only once.
+    """Hands out the families in order, so that an interrupted sweep leaves whole ones.
 
-    Variants are begun in the sweep's order. When none is left to begin, a free worker joins the
-    one with the most to do. A cell waits for the cells that it starts from.
+    Within a family a worker keeps to one variant for as long as it lasts, so that it compiles only
+    once, and then joins the one with the most to do. A cell waits for those that it starts from.
     """
 
     def __init__(self, jobs: Iterable[Job]) -> None:
@@ -22,7 +23,7 @@ class JobQueue:
         self._running = Counter[int]()
         cells = [x.cell for queue in self._waiting.values() for x in queue if isinstance(x, Train)]
         self._unended = set(cells)
-        self._sources = _sources(cells)
+        self._sources = sources(cells)
 
     def __bool__(self) -> bool:
         """Whether any job is still to be taken."""
@@ -30,8 +31,7 @@ class JobQueue:
 
     def take(self, variant: int | None) -> Job | None:
         """A job for the worker whose last one was of `variant`, if any can begin now."""
-        number = variant if variant in self._waiting and self._is_ready(variant) else self._choose()
-        if number is None:
+        if (number := self._choose(variant)) is None:
             return None
         job = self._waiting[number].popleft()
         if not self._waiting[number]:
@@ -47,17 +47,19 @@ class JobQueue:
         """Put a job that was taken back at the head of its line."""
         self._running -= Counter([job.cell.variant])
         self._waiting.setdefault(job.cell.variant, deque()).appendleft(job)
+        self._waiting = dict(sorted(self._waiting.items()))
 
-    def _choose(self) -> int | None:
-        joinable = []
-        for number in filter(self._is_ready, self._waiting):
-            if not self._running[number]:
-                return number
-            joinable.append(number)
-        if joinable or self._running:
-            return max(joinable, key=self._share, default=None)
+    def _choose(self, own: int | None) -> int | None:
+        ready = filter(self._is_ready, self._waiting)
+        families = groupby(ready, lambda number: self._waiting[number][0].cell.family)
+        for _, numbers in families:
+            first = list(numbers)
+            if own in first:
+                return own
+            unbegun = (number for number in first if not self._running[number])
+            return next(unbegun, max(first, key=self._share))
         # Cells that start from each other: each one then says that its source is missing.
-        return next(iter(self._waiting), None)
+        return None if self._running else next(iter(self._waiting), None)
 
     def _share(self, variant: int) -> float:
         return len(self._waiting[variant]) / (self._running[variant] + 1)
@@ -66,7 +68,7 @@ class JobQueue:
         return self._unended.isdisjoint(self._sources.get(self._waiting[variant][0].cell, ()))
 
 
-def _sources(cells: Sequence[Cell]) -> dict[Cell, list[Cell]]:
+def sources(cells: Sequence[Cell]) -> dict[Cell, list[Cell]]:
     """For each cell with `run.start_from`, those among `cells` that it may mean."""
     starters = [cell for cell in cells if cell.start_from is not None]
     at: dict[tuple[Path, int | None], list[Cell]] = {}

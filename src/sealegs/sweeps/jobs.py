@@ -21,6 +21,8 @@ class Setup:
     working_directory: Path
     search_path: Sequence[str]
     """Where this process finds modules."""
+    lock_seconds: float = 0
+    """As in `Executor`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +53,6 @@ class Train:
     fresh_world: bool = False
     digest: bool = False
     """Also read the trace for the report, so that the workers share that work."""
-    attempt: int = 1
 
 
 Job = Check | Clear | Train
@@ -66,6 +67,8 @@ class Outcome:
     result: RunResult | None = None
     code: Mapping[str, str] | None = None
     digest: "Digest | None" = None
+    by_hook: bool = False
+    """Whether it was one of the cell's own hooks that stopped it."""
 
 
 class Progress(NamedTuple):

@@ -7,6 +7,7 @@ and a spawn would run the user's script again.
 import gc
 import math
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -25,7 +26,7 @@ from sealegs.sweeps.plan import Hardware
 from sealegs.sweeps.user_code import pack
 from sealegs.training.process import prepare_process
 
-_GRACE_SECONDS = 30
+GRACE_SECONDS = 30
 """How long a worker that is no longer wanted has to save its cell."""
 
 
@@ -34,10 +35,10 @@ class LocalExecutor(Executor):
         return 1 if hardware.device == "gpu" else max(1, usable_cores() // hardware.threads)
 
     def start(self, hardware: Hardware, setup: bytes) -> Link:
-        return _Process(hardware, setup)
+        return WorkerProcess(hardware, setup)
 
     def wait(self, links: Sequence[Link], seconds: float) -> None:
-        wait([link.connection for link in links if isinstance(link, _Process)], seconds)
+        wait([link.connection for link in links if isinstance(link, WorkerProcess)], seconds)
 
 
 def usable_cores() -> int:
@@ -49,7 +50,7 @@ def usable_cores() -> int:
     return cores
 
 
-class _Process(Link):
+class WorkerProcess(Link):
     def __init__(self, hardware: Hardware, setup: bytes) -> None:
         self.connection, theirs = Pipe()
         self._unsent = [setup]
@@ -76,16 +77,22 @@ class _Process(Link):
                 self.connection.send_bytes(message)
 
     def receive(self) -> list[Message]:
-        messages: list[Message] = []
+        packed, death = self.read()
+        messages: list[Message] = list(map(pickle.loads, packed))
+        if death is not None and not any(isinstance(each, Outcome) for each in messages):
+            messages.append(Outcome("killed", death))
+        return messages
+
+    def read(self) -> tuple[list[bytes], str | None]:
+        """What it has said, still pickled, and how it died if it has."""
+        messages = []
         status = self._process.poll()  # a simulator that it forked may keep the line open
         try:
             while self.connection.poll():
-                messages.append(self.connection.recv())
+                messages.append(self.connection.recv_bytes())
         except (EOFError, OSError):
             status = self._process.wait()
-        if status is not None and not any(isinstance(each, Outcome) for each in messages):
-            messages.append(Outcome("killed", _describe_death(status)))
-        return messages
+        return messages, None if status is None else _describe_death(status)
 
     def stop(self) -> None:
         self.send(b"")
@@ -94,7 +101,7 @@ class _Process(Link):
         self.connection.close()
         try:
             with suppress(subprocess.TimeoutExpired):
-                self._process.wait(0 if kill else _GRACE_SECONDS)
+                self._process.wait(0 if kill else GRACE_SECONDS)
         finally:
             self._process.kill()
             self._process.wait()
@@ -121,7 +128,7 @@ def serve(descriptor: int, threads: int, device: str) -> None:
                     stop.set()
         stop.set()
         inbox.put(b"")
-        time.sleep(_GRACE_SECONDS)
+        time.sleep(GRACE_SECONDS)
         os._exit(1)
 
     def tell(message: Message) -> None:

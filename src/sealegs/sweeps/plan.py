@@ -17,6 +17,7 @@ from sealegs.config.values.plain_data import as_json_data
 from sealegs.errors import InputError, SettingError, suggest
 from sealegs.phrases import first_lines
 from sealegs.records.layout import RunPaths, default_directory, folder_name
+from sealegs.sweeps.search_space import with_ranges_checked
 from sealegs.sweeps.user_code import pack
 from sealegs.training.setup.resolve import CompiledExperiment, compile_experiment
 from sealegs.training.setup.schedules import SCHEDULE_PATHS, inline_schedule
@@ -71,6 +72,9 @@ class Plan:
     variants: Sequence[CompiledExperiment]
     """The first cell's experiment of each variant."""
     directory: Path | None
+    sweep: SweepConfig = field(repr=False)
+    documents: Sequence[Variant] = field(repr=False)
+    """Each variant before it was compiled. Settings that a search will choose hold stand-ins."""
 
     def select(self, choices: Sequence[str | int] | str | int) -> list[Cell]:
         """The cells that names, positions, families or patterns choose, in the sweep's order."""
@@ -122,16 +126,25 @@ def plan_sweep(
     if directory is None and default_name is not None:
         directory = _default_directory(default_name, config, for_cells)
 
+    if config.search is not None:
+        variants = with_ranges_checked(config, variants, for_cells)
+    return compile_plan(config, variants, config.seeds, directory)
+
+
+def compile_plan(
+    sweep: SweepConfig, variants: Sequence[Variant], seeds: Sequence[int], directory: Path | None
+) -> Plan:
+    """Compile each variant with each seed."""
     cells: list[Cell] = []
     firsts: list[CompiledExperiment] = []
     problems: dict[str, list[str]] = {}
     for number, variant in enumerate(variants):
         try:
-            firsts.append(compile_experiment(variant.cell(config.seeds[0])))
+            firsts.append(compile_experiment(variant.cell(seeds[0])))
             cells.append(first := _cell(len(cells), number, firsts[-1], directory))
-            if len(config.seeds) > 1:
+            if len(seeds) > 1:
                 rest, shares_schedule = _for_other_seeds(variant, firsts[-1])
-                for other in config.seeds[1:]:
+                for other in seeds[1:]:
                     experiment = compile_experiment(rest.cell(other))
                     cell = _cell(len(cells), number, experiment, directory)
                     cells.append(
@@ -142,7 +155,7 @@ def plan_sweep(
     if problems:
         refuse(problems)
     _check_places(cells, firsts)
-    return Plan(cells, firsts, directory)
+    return Plan(cells, firsts, directory, sweep, variants)
 
 
 def refuse(problems: Mapping[str, Sequence[str]]) -> NoReturn:
@@ -239,6 +252,7 @@ def _default_directory(name: str, sweep: SweepConfig, assignments: Sequence[str]
 def _without_length(base: Any) -> Any:
     data = as_json_data(base)
     data.pop("checkpoint", None)
+    data.pop("hooks", None)
     if isinstance(rollout := data.setdefault("rollout", {}), dict):
         rollout.pop("total_steps", None)
     return data

@@ -48,7 +48,8 @@ class Pool:
         _dismiss(self._slots, kill=failure is KeyboardInterrupt)
 
     def __len__(self) -> int:
-        return len(self._slots)
+        """The workers that have a machine."""
+        return sum(slot.link is None or slot.link.is_ready() for slot in self._slots)
 
     def work(self, queue: JobQueue, *, last: bool = False) -> Iterator[tuple[Job, Message]]:
         """What the workers say of each job, until none is left or a signal has stopped them all.

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -32,6 +32,8 @@ class SweepResult(Scored):
     outcomes: Mapping[Cell, Outcome]
     report: Path | None = None
     """The report that the sweep wrote at its end."""
+    search: Mapping[str, Any] | None = None
+    """What `search.json` holds: the budget, and each tuned family's best settings."""
 
     @property
     def directory(self) -> Path | None:

@@ -1,11 +1,11 @@
 """The phases of a sweep: check its variants, clear its cells if asked to, and train them."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import cycle, groupby, islice
 
-from sealegs.sweeps.directory import record_failure
+from sealegs.sweeps.directory import record_failure, saved_steps
 from sealegs.sweeps.foreman import Watcher
 from sealegs.sweeps.job_queue import JobQueue
 from sealegs.sweeps.jobs import Check, Clear, Job, Notice, Outcome, Progress, Train
@@ -45,7 +45,8 @@ class Scheduler:
         outcomes = self._all(map(Clear, filter(_has_run, self._cells)))
         _refuse_any((job, x) for job, x in outcomes if x.error is not None)
 
-    def train(self, *, digest: bool, **permissions: bool) -> dict[Cell, Outcome]:
+    def train(self, *, digest: bool, last: bool, **permissions: bool) -> dict[Cell, Outcome]:
+        """Train every cell. If these are the `last`, idle workers are dismissed."""
         self._watcher.on_start(self._cells, len(self._pool))
         queue = JobQueue(
             Train(
@@ -56,14 +57,17 @@ class Scheduler:
             )
             for cell in self._cells
         )
-        outcomes = {}
-        for job, outcome in self._outcomes(queue, last=True):
-            assert isinstance(job, Train)
+        outcomes, losses = {}, Counter[tuple[Cell, int]]()
+        for job, outcome in self._outcomes(queue, last=last):
             cell = job.cell
-            if outcome.status == "killed" and job.attempt < self._attempts:
-                _log.warning("%s goes on from its last checkpoint: %s", cell.name, outcome.error)
-                queue.retry(replace(job, attempt=job.attempt + 1))
-                continue
+            if outcome.status == "killed":
+                losses[place := (cell, saved_steps(cell))] += 1
+                if losses[place] < self._attempts:
+                    _log.warning(
+                        "%s goes on from its last checkpoint: %s", cell.name, outcome.error
+                    )
+                    queue.retry(job)
+                    continue
             queue.end(job)
             if outcome.error is not None:
                 record_failure(cell, outcome.error)

@@ -44,9 +44,9 @@ class UserCode:
     """Hashes of the globals and class attributes of the user's modules, in this process."""
 
     @classmethod
-    def used_by(cls, experiments: Iterable[CompiledExperiment]) -> Self:
+    def used_by(cls, experiments: Iterable[CompiledExperiment], search: Any = None) -> Self:
         """Only what the documents name is taken: a notebook holds much that cannot travel."""
-        names = {text for experiment in experiments for text in _texts(experiment.to_dict())}
+        names = {*_texts([search, *(experiment.to_dict() for experiment in experiments)])}
         components = [
             (kind, name, entry)
             for kind, each in _REGISTRIES.items()

@@ -21,7 +21,9 @@ from sealegs.config.values.live_objects import SCRIPT_MODULES
 from sealegs.errors import InputError, RunError, RunStopped, SealegsError, describe_with_place
 from sealegs.records.directory import check_replaceable, claimed, clear
 from sealegs.redaction import redact
+from sealegs.sweeps.directory import is_held
 from sealegs.sweeps.jobs import Check, Clear, Job, Message, Notice, Outcome, Progress, Setup, Train
+from sealegs.sweeps.plan import Cell
 from sealegs.training.hooks import Hook, RunningTrainer
 from sealegs.training.inputs.user_code import user_code
 from sealegs.training.programs import ProgramCache
@@ -73,9 +75,11 @@ class Worker:
                 ) from None
             sys.path += [folder for folder in setup.search_path if folder not in sys.path]
             setup.code.install()
-            self._setup, self._code = None, setup.code
+            self._setup, self._code, self._lock_seconds = None, setup.code, setup.lock_seconds
 
     def _do(self, job: Job) -> Outcome:
+        if not isinstance(job, Check):
+            self._wait_for_lock(job.cell)
         if self._stop.is_set():
             return Outcome("stopped")
         if isinstance(job, Check):
@@ -84,13 +88,19 @@ class Worker:
             return _clear(job)
         result = _finished_result(job) or self._train(job)
         if result.status != "finished":
-            return Outcome("stopped")
+            return Outcome("stopped", by_hook=not self._stop.is_set())
         outcome = Outcome("finished", result=result)
         with suppress(InputError):  # the report will meet it again, and say so
             if job.digest:
                 (run,) = find_runs(result.sources())
                 return replace(outcome, digest=digest(run, Scoring()))
         return outcome
+
+    def _wait_for_lock(self, cell: Cell) -> None:
+        deadline, paths = time.monotonic() + self._lock_seconds, cell.paths
+        while paths and time.monotonic() < deadline and paths.lock.exists() and is_held(paths):
+            if self._stop.wait(_REPORT_EVERY_SECONDS):
+                return
 
     def _check(self, job: Check) -> Outcome:
         try:

@@ -8,6 +8,7 @@ from typing import Any
 from sealegs.analysis.options import Scoring
 from sealegs.analysis.scoring.digest import Digest, SegmentDigest
 from sealegs.analysis.scoring.metrics import WHOLE_LIFE
+from sealegs.analysis.scoring.own_metrics import measure_own
 from sealegs.analysis.scoring.reference import Reference, references, segment_key
 from sealegs.analysis.scoring.sustained import adaptation_and_recovery
 from sealegs.analysis.scoring.worlds import comparable, grouped, worlds
@@ -59,6 +60,8 @@ class RunScore:
     regimes: dict[str, RegimeScore]
     regret: float | None
     outside_reference: bool
+    own: Mapping[str, float | None]
+    """The user's own metrics."""
 
     def totals(self) -> dict[str, float | None]:
         """A number for each metric. Times that never came count as their horizon."""
@@ -84,6 +87,7 @@ class RunScore:
             "undiscounted_reward": self.digest.undiscounted_reward,
             "cumulative_reward": self.digest.cumulative_reward,
             **{f"info.{key}": _info_mean(self.digest.segments, key) for key in info},
+            **self.own,
         }
 
     def to_dict(self) -> dict[str, Any]:
@@ -98,6 +102,7 @@ class RunScore:
         return {
             "upper_bound": self.digest.upper_bound,
             **{name: totals[name] for name in WHOLE_LIFE if name in totals},
+            **self.own,
             "per_regime": per_regime,
             "shifts": [{"from": shift.pop("previous"), **shift} for shift in shifts],
         }
@@ -119,6 +124,7 @@ def score_runs(digests: Sequence[Digest], scoring: Scoring) -> list[RunScore]:
                 _regimes(digest, levels, scoring),
                 _regret(digest, levels) if has_regret[digest.run.family] else None,
                 outside_reference=all(reference.outside for reference in levels.values()),
+                own=measure_own(digest.run, scoring.from_step),
             )
     return [scores[digest.run] for digest in digests]
 

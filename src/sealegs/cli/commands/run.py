@@ -54,12 +54,12 @@ def run(
         ),
     ] = None,
     executor: Annotated[
-        Literal["local", "ray"] | None,
+        Literal["local", "dask"] | None,
         typer.Option(help="Where cells run. Default: local.", rich_help_panel=_SWEEPS),
     ] = None,
-    ray_address: Annotated[
+    scheduler: Annotated[
         str | None,
-        typer.Option(metavar="ADDRESS", help="The Ray cluster to use.", rich_help_panel=_SWEEPS),
+        typer.Option(metavar="ADDRESS", help="The Dask scheduler to use.", rich_help_panel=_SWEEPS),
     ] = None,
     no_report: Annotated[
         bool,
@@ -71,9 +71,9 @@ def run(
     """Train an experiment or a sweep. The same command resumes it."""
     if (config is None) == (matrix is None):
         raise InputError("give either --config with an experiment, or --matrix with a sweep")
-    if config is not None and (workers or cells or executor or ray_address or no_report):
+    if config is not None and (workers or cells or executor or scheduler or no_report):
         raise InputError(
-            "--workers, --cell, --executor, --ray-address and --no-report go with --matrix"
+            "--workers, --cell, --executor, --scheduler and --no-report go with --matrix"
         )
     from sealegs.training.process import prepare_process
 
@@ -101,7 +101,7 @@ def run(
             cells=cells or (),
             workers=workers,
             executor=executor or "local",
-            ray_address=ray_address,
+            scheduler=scheduler,
             report=not no_report,
             **flags,
         )

@@ -31,6 +31,7 @@ def status(
 ) -> None:
     """Show which cells of a sweep are finished, running, stopped, failed, waiting or damaged."""
     from sealegs.sweeps.directory import read_status
+    from sealegs.sweeps.search_record import read_records
 
     cells = read_status(directory)
     left = [cell for cell in cells if cell.state != "finished"]
@@ -38,6 +39,9 @@ def status(
         out.out("".join(f"{printable(cell.name)}\n" for cell in left), end="")
         return
     out.print(_by_family(cells))
+    for record in read_records(directory):
+        ended = sum(trial.has_ended for trial in record.trials[: record.budget])
+        out.out(printable(f"{record.family}: {ended:,} of {record.budget:,} tuning trials ended."))
     begun = [_describe(cell) for cell in left if cell.state != "waiting"]
     for line in first_lines(begun, _MAX_CELLS_SHOWN):
         out.out(printable(line))

@@ -57,6 +57,7 @@ def json_schema(kind: Kind = "experiment") -> Schema:
     _link(definitions[component], "type", REWARD_COMPONENTS, references)
     _also(definitions["EnvConfig"]["properties"]["wrappers"], "items", _TEXT)
     _also(definitions["VariantConfig"]["properties"]["wrappers"]["anyOf"][0], "items", _TEXT)
+    _also(of(ExperimentConfig)["properties"]["hooks"], "items", _TEXT)
     _also(definitions["CsvConfig"]["properties"], "axes", _LIST)
     del definitions["EnvConfig"]["required"]
     definitions["EnvConfig"]["anyOf"] = [{"required": [key]} for key in ("id", "variants")]

@@ -5,18 +5,19 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from sealegs.config.documents import Document, read_document, read_text
-from sealegs.config.parsing.source import Source
+from sealegs.config.parsing.source import SettingErrors, Source
 from sealegs.config.schemas.experiment import ExperimentConfig, read_recorded_variables
 from sealegs.config.schemas.generators import SEED
+from sealegs.config.schemas.search import SearchConfig, key_path
 from sealegs.config.settings import DocumentModel, FreeForm, Label, Natural, PathText
-from sealegs.config.values.credentials import CREDENTIAL, anonymous, remember_credentials
+from sealegs.config.values.credentials import CHECKSUMS, CREDENTIAL, anonymous, remember_credentials
 from sealegs.config.values.frozen import thaw
 from sealegs.config.values.plain_data import writable
 from sealegs.config.values.variables import expand_all, expand_publicly
@@ -45,6 +46,21 @@ class Variant:
     document: Document
     """The merged experiment, with `${seed}` still in it."""
     seed_paths: Sequence[KeyPath]
+    origin: str
+    """Its family as the document names it, whatever its point of the grid."""
+
+    def changed(self, settings: Mapping[KeyPath, Document], family: str | None = None) -> Self:
+        """The variant with other values at some paths, and perhaps as another family."""
+        document = Document(thaw(self.document.data), self.document.source.copy())
+        family = family or self.family
+        for path, value in {**settings, ("run", "algorithm_id"): Document(family)}.items():
+            try:
+                document.put(path, value)
+            except SettingError as error:
+                with value.source.locating():
+                    raise SettingError((), f"{dotted(path)} cannot be set: {error}") from None
+        paths = list(_seed_paths(document.data))
+        return replace(self, family=family, document=document, seed_paths=paths)
 
     def name(self, seed: int) -> str:
         return "-".join(filter(None, [self.family, self.task, f"seed{seed}"]))
@@ -73,6 +89,8 @@ class SweepConfig(DocumentModel):
         default_factory=dict
     )
     """Dotted paths, each with values to try. Every combination is a family of its own."""
+    search: SearchConfig | None = None
+    """Tunes the families first, on seeds of its own."""
     output_dir: PathText | None = None
     """Where every cell writes `<cell name>/traces.jsonl`."""
 
@@ -117,6 +135,49 @@ class SweepConfig(DocumentModel):
         return seeds
 
     @model_validator(mode="after")
+    def _check_keys(self) -> Self:
+        """Each part is less than an experiment, so its other faults wait for the cells."""
+        parts: dict[KeyPath, Mapping[str, Any]] = {("base",): self.base}
+        parts |= {("families", name): part for name, part in self.families.items()}
+        parts |= {("tasks", name): part for name, part in self.tasks.items()}
+        unknown = []
+        for path, part in parts.items():
+            try:
+                ExperimentConfig.parse({k: x for k, x in thaw(part).items() if k != CHECKSUMS})
+            except SettingErrors as error:
+                unknown += [
+                    SettingError((*path, *each.path), each.problem)
+                    for each in error.errors
+                    if each.problem.startswith("unknown key")
+                ]
+        if unknown:
+            raise SettingErrors(unknown)
+        return self
+
+    @model_validator(mode="after")
+    def _check_search(self) -> Self:
+        if (search := self.search) is None:
+            return self
+        _refuse_repeats(search.seeds, "search", "seeds")
+        if shared := sorted({*search.seeds} & {*self.seeds}):
+            raise SettingError(
+                ("search", "seeds"),
+                f"{shared[0]} is also one of the sweep's seeds, and a result on a tuning seed "
+                "flatters its settings. Give the search other seeds",
+            )
+        names = self.families or [_default_family(Document(self.base))]
+        for family, ranges in search.ranges.items():
+            if family not in names:
+                problem = f"is not a family. {suggest(family, names)}"
+                raise SettingError(("search", "ranges", family), problem)
+            in_grid = self._grid_paths(family).values()
+            for key in ranges:
+                if key_path(key) in in_grid:
+                    problem = "is in the grid too. Remove it from one of them"
+                    raise SettingError(("search", "ranges", family, key), problem)
+        return self
+
+    @model_validator(mode="after")
     def _check_axes(self) -> Self:
         _refuse_repeats(self.seeds, "seeds")
         points = sum(
@@ -125,14 +186,14 @@ class SweepConfig(DocumentModel):
         )
         _refuse_too_many(points * (len(self.tasks) or 1) * len(self.seeds))
         for key, values in self.grid.items():
-            _refuse_repeats(list(map(_spelt, values)), "grid", key)
+            _refuse_repeats(list(map(spelt, values)), "grid", key)
             if not any(key in self._grid_paths(family) for family in self.families or [None]):
                 advice = suggest(key.split(".")[1], self.families)
                 raise SettingError(("grid", key), f"names no family's setting. {advice}")
         return self
 
     def expand(self) -> list[ExperimentConfig]:
-        """Every cell's experiment: by family, then by task, then by seed."""
+        """Every cell's experiment: by family, then by task, then by seed. No search is run."""
         return [
             ExperimentConfig.from_document(variant.cell(seed))
             for variant in self.variants()
@@ -189,25 +250,20 @@ class SweepConfig(DocumentModel):
             paths[key]: _public_spelling(key, self.grid[key][index], index)
             for key, index in point.items()
         }
-        label = "-".join(
-            [family or str(document.at(("algorithm", "name")) or "run"), *_labels(chosen)]
-        )
+        label = "-".join([family or _default_family(document), *_labels(chosen)])
         identity = {"algorithm_id": label, "task": task, "output_dir": self.output_dir}
         with document.source.locating():
             document.put(("run", "name"), Document(label))
             for key, text in identity.items():
                 if text is not None:
                     document.put(("run", key), Document(text))
-        return Variant(label, task, document, list(_seed_paths(document.data)))
+        origin = family or _default_family(Document(self.base))
+        return Variant(label, task, document, list(_seed_paths(document.data)), origin)
 
     def _grid_paths(self, family: str | None) -> dict[str, KeyPath]:
         """The grid's keys that apply to a family, each with the place that it sets."""
         own = {key: key.removeprefix(f"families.{family}.") for key in self.grid}
-        return {
-            key: tuple(int(step) if step.isdecimal() else step for step in path.split("."))
-            for key, path in own.items()
-            if not path.startswith("families.")
-        }
+        return {key: key_path(x) for key, x in own.items() if not x.startswith("families.")}
 
 
 def read_sweep(path: str | Path) -> Document:
@@ -219,6 +275,10 @@ def read_sweep(path: str | Path) -> Document:
             advice = f'Inside braces or brackets, write "{SEED}" in quotes'
             raise InputError(f"{error}. {advice}") from None
         raise
+
+
+def _default_family(document: Document) -> str:
+    return str(document.at(("algorithm", "name")) or "run")
 
 
 def _part_sources(source: Source) -> Mapping[KeyPath, Source]:
@@ -268,10 +328,15 @@ def _labels(point: Mapping[KeyPath, str]) -> Iterator[str]:
         yield f"{'.'.join(map(str, name))}={value}"
 
 
+def public_value(key: str, value: Any) -> Any:
+    """The value of the setting at a dotted path, without any credential."""
+    *_, group, name = "", *key.split(".")
+    return anonymous({group: {name: value}})[group][name]
+
+
 def _public_spelling(key: str, value: Any, index: int) -> str:
     """A grid's value in a cell's name: a credential by its position, a variable by its name."""
-    *_, group, name = "", *key.split(".")
-    text = _spelt(anonymous({group: {name: value}})[group][name])
+    text = spelt(public_value(key, value))
     return REFERENCE.sub(r"\1", text).replace(CREDENTIAL, f"credential{index + 1}")
 
 
@@ -279,7 +344,7 @@ def _read_own_variables(text: str, path: KeyPath) -> Any:
     return expand_publicly(text, path) if path[0] in ("seeds", "output_dir") else text
 
 
-def _spelt(value: Any) -> str:
+def spelt(value: Any) -> str:
     if isinstance(value, str):
         return value
     return json.dumps(writable(value), separators=(",", "="), ensure_ascii=False).replace('"', "")

@@ -9,14 +9,11 @@ import polars as pl
 
 from sealegs.arrays import Array
 from sealegs.extras import require
-from sealegs.records.episodes import OpenEpisodes
-from sealegs.training.hooks import Hook, RunningTrainer
-
-_MOST_POINTS = 2000
-"""For each curve. TensorBoard shows fewer still, and its writer's checksums are slow."""
+from sealegs.training.hooks import RunningTrainer
+from sealegs.training.recording.scalars import ScalarMirror
 
 
-class TensorBoardMirror(Hook):
+class TensorBoardMirror(ScalarMirror):
     """A point is the mean over a stretch of steps, and stands at the stretch's last value.
 
     There is one event file, which a resume cuts back to its length at the checkpoint.
@@ -28,14 +25,11 @@ class TensorBoardMirror(Hook):
         self._path = path
         self._file: IO[bytes] | None = None
         self._size = 0
-        self._episodes: OpenEpisodes | None = None
         self._open: dict[str, tuple[int, float, int]] = {}
         """By tag, the stretch in progress: its latest step, and its values' sum and count."""
 
     def on_start(self, trainer: RunningTrainer) -> None:
-        rollout = trainer.config.rollout
-        self._stretch_steps = max(rollout.window_steps, -(-rollout.total_steps // _MOST_POINTS))
-        self._episodes = self._episodes or OpenEpisodes.at_start(rollout.num_envs)
+        super().on_start(trainer)
         self._path.parent.mkdir(parents=True, exist_ok=True)
         self._file = self._path.open("ab")
         if self._file.tell() < self._size:  # it was deleted or damaged, so it begins again here
@@ -43,21 +37,6 @@ class TensorBoardMirror(Hook):
         self._file.truncate(self._size)
         if not self._size:
             self._write([self._events.Event(wall_time=time.time(), file_version="brain.Event:2")])
-
-    def on_steps(self, trainer: RunningTrainer, rows: pl.DataFrame) -> None:
-        if rows.is_empty() or self._episodes is None:
-            return
-        episodes, self._episodes = self._episodes.advance(rows)
-        steps = rows["step"].to_numpy() + 1
-        self._add("train/reward", steps, rows["reward"].to_numpy())
-        self._add("train/episode_return", steps[episodes.ends], episodes.returns)
-        self._add("train/episode_steps", steps[episodes.ends], episodes.lengths)
-
-    def on_updates(self, trainer: RunningTrainer, rows: pl.DataFrame) -> None:
-        for column in rows.drop("step"):
-            known = column.is_not_null()
-            tag = column.name if "/" in column.name else f"update/{column.name}"
-            self._add(tag, rows["step"].filter(known).to_numpy(), column.filter(known).to_numpy())
 
     def on_evaluations(self, trainer: RunningTrainer, rows: pl.DataFrame) -> None:
         scores = rows.select("regime_id", "step", "score").iter_rows()
@@ -71,12 +50,11 @@ class TensorBoardMirror(Hook):
             self._file.close()
 
     def state_dict(self) -> dict[str, Any]:
-        episodes = self._episodes and (self._episodes.lengths, self._episodes.returns)
-        return {"size": self._size, "open": dict(self._open), "episodes": episodes}
+        return super().state_dict() | {"size": self._size, "open": dict(self._open)}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
         self._size, self._open = state["size"], dict(state["open"])
-        self._episodes = state["episodes"] and OpenEpisodes(*state["episodes"])
 
     def _add(self, tag: str, steps: Array, values: Array) -> None:
         if not len(steps):

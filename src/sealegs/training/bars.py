@@ -2,6 +2,7 @@
 
 import time
 
+from rich.console import Console
 from rich.progress import (
     BarColumn,
     Progress,
@@ -11,27 +12,25 @@ from rich.progress import (
     TimeRemainingColumn,
 )
 
-from sealegs.cli.terminal import err
-
 _REDRAW_EVERY_SECONDS = 0.2
 _LOG_EVERY_SECONDS = 30
 
 
-def new_bars(*more: ProgressColumn) -> Progress:
-    """Bars that are drawn on a terminal alone, and only when they are refreshed."""
+def new_bars(console: Console, *more: ProgressColumn) -> Progress:
+    """Bars that draw themselves on a terminal alone, and only when they are refreshed."""
     return Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(bar_width=24),
         TaskProgressColumn(),
         TimeRemainingColumn(elapsed_when_finished=True),
         *more,
-        console=err,
+        console=console,
         auto_refresh=False,
-        disable=not err.is_terminal,
+        disable=not console.is_terminal or console.is_jupyter,
     )
 
 
-def is_stale(shown_at: float) -> bool:
+def is_stale(console: Console, shown_at: float) -> bool:
     """Whether it is time to redraw the bars or, in a log, to write another line."""
-    seconds = _REDRAW_EVERY_SECONDS if err.is_terminal else _LOG_EVERY_SECONDS
-    return time.monotonic() - shown_at >= seconds
+    is_live = console.is_terminal or console.is_jupyter
+    return time.monotonic() - shown_at >= (_REDRAW_EVERY_SECONDS if is_live else _LOG_EVERY_SECONDS)
