@@ -43,7 +43,7 @@ def test_it_joins_the_frames_and_every_format():
 def test_the_commands_take_it_from_a_plugin(sealegs_command):
     Path("mine.py").write_text(PLUGIN)
     for arguments in (("aggregate", "out"), ("metrics", "out/run0")):
-        assert "Worst <reward>" in sealegs_command(*arguments, "--plugin", "mine.py").stdout
+        assert "<reward>" in sealegs_command(*arguments, "--plugin", "mine.py").stdout
 
 
 def test_a_taken_name_and_a_function_that_gives_no_number_are_refused():

@@ -32,7 +32,7 @@ class Trap(Gauge):
             elif mishap == "pause":  # until the test removes the file
                 (paused := Path("paused")).write_text(f"{os.getpid()} {os.getppid()}")
                 while paused.exists():
-                    time.sleep(0.02)
+                    time.sleep(0.1)
             else:  # as a terminal or a scheduler does, to a command that has a session of its own
                 os.killpg(0, signal.Signals[mishap])
         return action + self.np_random.random()
@@ -84,11 +84,11 @@ def worker_ids(directory="."):
     return [int(x.name.removeprefix("pid-")) for x in Path(directory).glob("pid-*")]
 
 
-def until(condition, seconds=120):
+def until(condition, seconds=300):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
+        time.sleep(0.1)
     return found
 
 

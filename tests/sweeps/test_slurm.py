@@ -48,6 +48,7 @@ PartitionName=all Nodes=localhost Default=YES
 DAEMONS = """\
 set -e
 ip link set lo up
+ip address add 127.0.0.2/8 dev lo  # with 127.0.0.1 alone, getaddrinfo sees no IPv4
 hostname localhost
 munged --force --origin=127.0.0.1 --socket="$PWD/munge" --key-file="$PWD/key" \
     --log-file="$PWD/munged.log" --pid-file="$PWD/munged.pid" --seed-file="$PWD/seed"
@@ -100,7 +101,7 @@ def test_jobs_are_requeued_at_their_limit_and_while_their_source_runs(slurm, rep
     until(Path("paused").exists)
     until(lambda: "starts from random-seed0, which has not finished" in said(1))
     slurm("scontrol", "update", f"JobId={job}_0", "EndTime=now+125")
-    until(lambda: "Warning signal 10" in slurm.log.read_text())
+    until(lambda: "warning signal 10" in slurm.log.read_text())
     slurm("scontrol", "update", f"JobId={job}_0", "TimeLimit=60")
     Path("paused").unlink()
     until(lambda: time.sleep(1) or not slurm("squeue", "--noheader"), 400)

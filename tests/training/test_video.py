@@ -12,6 +12,7 @@ import sealegs
 from sealegs.errors import InputError
 from sealegs.training.video import write_video
 
+pytestmark = pytest.mark.filterwarnings("ignore:os.fork")  # the reader of the MP4 files does
 REGIMES = [regime("dim", 64, level=50), regime("bright: 100%", level=200)]
 
 

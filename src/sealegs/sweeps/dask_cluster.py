@@ -1,10 +1,5 @@
-"""Workers on a Dask cluster that the user names.
+"""Workers on a Dask cluster that the user names. Each is held by one long-lived task."""
 
-Each is the process that a local sweep uses, because JAX reads its settings only as it starts. A
-long-lived Dask task starts it, and relays its messages through two of Dask's queues.
-"""
-
-import importlib.metadata
 import logging
 import pickle
 import time
@@ -12,16 +7,16 @@ import uuid
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from multiprocessing.connection import wait
 from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Any
 
 from sealegs.errors import InputError, RunError, describe
 from sealegs.extras import require
+from sealegs.sweeps.dask_relay import DISCONNECTED, LEFT, version
 from sealegs.sweeps.executor import Executor, Link
 from sealegs.sweeps.jobs import Message, Outcome
-from sealegs.sweeps.local import GRACE_SECONDS, WorkerProcess
+from sealegs.sweeps.local import GRACE_SECONDS
 from sealegs.sweeps.plan import Hardware
 
 _log = logging.getLogger(__name__)
@@ -30,9 +25,6 @@ _CONNECT_SECONDS = 5
 _LOOK_EVERY_SECONDS = 0.5
 """How soon a Dask worker that joins or leaves is noticed."""
 _MAX_WORKERS = 2000
-_LEFT = "its Dask worker left the cluster"
-_DISCONNECTED = (OSError, RuntimeError)
-"""What a call raises when the scheduler has gone, and once its client has closed."""
 
 
 class DaskExecutor(Executor):
@@ -54,6 +46,7 @@ class DaskExecutor(Executor):
         """Those that are open, oldest first."""
         self._placed: dict[str, _Relayed] = {}
         """Those that have a Dask worker, by the name of their task."""
+        self._requests: list[Any] = []
         self._looked_at, self._is_lost, self._was_empty = 0.0, False, False
         Thread(target=self._listen, daemon=True).start()
 
@@ -70,8 +63,9 @@ class DaskExecutor(Executor):
         self._take_news(seconds, place=True)
 
     def close(self) -> None:
+        self._requests = []
         if not self._is_lost:
-            with suppress(*_DISCONNECTED):
+            with suppress(*DISCONNECTED):
                 self._outbox.put(None)
                 self._outbox.close()
         if self._owns_client:
@@ -79,14 +73,14 @@ class DaskExecutor(Executor):
 
     def send(self, inbox: Any, message: bytes) -> None:
         if not self._is_lost:
-            with suppress(*_DISCONNECTED):  # the next `wait` reports it
+            with suppress(*DISCONNECTED):  # the next `wait` reports it
                 inbox.put(message)
 
     def release(self, link: "_Relayed", *, kill: bool) -> None:
         """Wait for a worker that was told to stop, and then cancel its task."""
         del self._links[link]
         deadline = time.monotonic() + GRACE_SECONDS
-        with suppress(RunError):
+        with suppress(RunError, InputError):
             while link.is_started and not (kill or self._is_lost) and time.monotonic() < deadline:
                 self._take_news(_LOOK_EVERY_SECONDS, place=False)
         self._unplace(link)
@@ -99,7 +93,7 @@ class DaskExecutor(Executor):
             )
         try:
             return self._dask.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-        except (*_DISCONNECTED, ValueError, TypeError) as error:
+        except (*DISCONNECTED, ValueError, TypeError) as error:
             raise InputError(
                 f"cannot reach a Dask scheduler at {address}: {describe(error)}. Give the address "
                 "that `dask scheduler` printed, such as tcp://HOST:8786"
@@ -114,7 +108,7 @@ class DaskExecutor(Executor):
         if time.monotonic() - self._looked_at >= _LOOK_EVERY_SECONDS:
             try:
                 self._look(place=place)
-            except _DISCONNECTED as error:
+            except DISCONNECTED as error:
                 self._is_lost = True
                 raise RunError(
                     f"the Dask scheduler was lost: {describe(error)}. The cells keep their "
@@ -137,7 +131,7 @@ class DaskExecutor(Executor):
         whole, self._looked_at = free.copy(), time.monotonic()
         for link in list(self._placed.values()):
             if link.address is None or link.address not in whole:
-                self._lose(link, _LEFT)
+                self._lose(link, LEFT)
             elif link.task.status == "error" and not link.is_started:
                 problem = describe(link.task.exception())
                 raise InputError(f"the Dask worker {link.address} cannot run cells: {problem}")
@@ -152,17 +146,28 @@ class DaskExecutor(Executor):
         for link in sorted(waiting, key=lambda link: link.job is None):
             address, room = max(free.items(), key=lambda pair: pair[1], default=("", 0))
             # One that has a job must not wait for threads which idle workers hold.
-            if room and room >= (1 if link.job else link.threads(whole[address])):
-                free[address] -= link.threads(whole[address])
-                self._place(link, address)
-            elif link.task is None:  # a task that has to wait is what makes a cluster scale up
-                link.task = self._client.submit(int, key=f"sealegs-wanted-{uuid.uuid4().hex}")
+            if room < 1 or (link.job is None and room < link.threads(whole[address])):
+                break
+            free[address] -= link.threads(whole[address])
+            self._place(link, address)
+        self._ask_for(min(len(self._links) - len(self._placed), max(1, whole.total())))
+
+    def _ask_for(self, count: int) -> None:
+        """Keep some empty tasks in line, which is what makes an adaptive cluster grow."""
+        self._requests = [task for task in self._requests if not task.done()][:count]
+        for _ in range(count - len(self._requests)):
+            self._requests.append(self._client.submit(int, key=f"request-{uuid.uuid4().hex}"))
 
     def _place(self, link: "_Relayed", address: str) -> None:
+        def task(*arguments: Any) -> None:  # sent by value, so the scheduler needs no Sealegs
+            from sealegs.sweeps.dask_relay import relay
+
+            relay(*arguments)
+
         name = f"sealegs-{uuid.uuid4().hex}"
-        arguments = name, self._name, link.hardware, link.setup, _version()
+        arguments = name, self._name, *link.hardware, link.setup, version()
         link.address, link.inbox = address, self._dask.Queue(name, self._client)
-        link.task = self._client.submit(_relay, *arguments, key=name, workers=[address])
+        link.task = self._client.submit(task, *arguments, key=name, workers=[address])
         self._placed[name] = link
         if link.job is not None:
             link.inbox.put(link.job)
@@ -234,42 +239,3 @@ class _Relayed(Link):
 
     def close(self, *, kill: bool) -> None:
         self._executor.release(self, kill=kill)
-
-
-def _relay(name: str, outbox_name: str, hardware: Hardware, setup: bytes, version: str) -> None:
-    """The task. It ends with its process, with its Dask worker, or when it is cancelled."""
-    if _version() != version:
-        raise InputError(f"it has Sealegs {_version()}, and the sweep was started with {version}")
-    dask = require("distributed", extra="dask")
-    worker, inbox, outbox = dask.get_worker(), dask.Queue(name), dask.Queue(outbox_name)
-    process, death = WorkerProcess(hardware, setup), None
-
-    def forward() -> None:
-        with suppress(Exception):  # the scheduler has gone
-            while job := inbox.get():
-                process.send(job)
-        process.stop()
-
-    def is_wanted() -> bool:
-        state = getattr(worker.state.tasks.get(name), "state", None)
-        return state == "executing" and worker.status.name in ("running", "paused")
-
-    try:
-        Thread(target=forward, daemon=True).start()
-        outbox.put((name, [], None))
-        while death is None and is_wanted():
-            wait([process.connection], _LOOK_EVERY_SECONDS)
-            messages, death = process.read()
-            if messages:
-                outbox.put((name, messages, None))
-    finally:
-        process.close(kill=False)
-        with suppress(*_DISCONNECTED):
-            outbox.put((name, [], death or _LEFT))
-            inbox.put(b"")
-            inbox.close()
-            outbox.close()
-
-
-def _version() -> str:
-    return importlib.metadata.version("sealegs")

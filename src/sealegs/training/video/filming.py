@@ -119,7 +119,7 @@ def write_video(
                     raise
                 raise _cannot_render(experiment.env.id, camera.failure) from None
             clips.append(Clip(regime.regime_id, score.steps, score.score))
-        encoder.close()
+        encoder.finish()
         draft.replace(output)
     return clips
 
