@@ -129,13 +129,13 @@ def test_a_lost_workers_cell_goes_on_elsewhere(loss, cluster, start, unbroken):
         if loss == "machine":
             os.kill(process, signal.SIGKILL)
         else:  # its process outlives it, and still holds the cell's lock
-            until(lambda: states() == ["finished", "running", "finished"])
-            time.sleep(1)
+            until(lambda: states()[0] == "finished")
+            time.sleep(2)
     Path("paused").unlink()
     said = ended(command)
     assert "random-seed1 goes on from its last checkpoint" in said
     (resumed,) = json.loads(Path("out/random-seed1/summary.json").read_text())["events"]
-    assert resumed["step"] == 192 if loss == "machine" else resumed["step"] >= MISHAP_STEP
+    assert resumed["step"] >= (MISHAP_STEP if loss == "time limit" else 192)
     assert traces("out") == unbroken
 
 

@@ -55,6 +55,19 @@ def test_a_hook_that_raises_is_named_and_the_run_can_go_on(method, kind):
     assert len(train(experiment(), "out").trace) == 128
 
 
+def test_a_hook_that_cannot_take_its_state_back_is_named():
+    class Forgetful(StopAt):
+        def state_dict(self):
+            return {"count": 1}
+
+        def load_state_dict(self, state):
+            self.count = state["cuont"]
+
+    train(experiment(), "out", hooks=[Forgetful(64)])
+    with pytest.raises(RunError, match=r"the hook Forgetful\.load_state_dict raised KeyError"):
+        train(experiment(), "out", hooks=[Forgetful(64)])
+
+
 @pytest.mark.parametrize(
     ("hooks", "message"),
     [

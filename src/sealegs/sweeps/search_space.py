@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sealegs.config.documents import Document
+from sealegs.config.parsing.source import Source
 from sealegs.config.schemas.search import SearchConfig, key_path
 from sealegs.config.schemas.sweep import SweepConfig, Variant
 from sealegs.config.values.frozen import thaw
@@ -18,12 +19,11 @@ def with_settings(
     sweep: SweepConfig, variant: Variant, settings: Mapping[str, Any], family: str | None = None
 ) -> Variant:
     """The variant with tuned values, whose faults are then blamed on the lines of their ranges."""
-    values = {
-        key_path(key): Document(
-            thaw(x), sweep.source.under("search", "ranges", variant.origin, key)
-        )
-        for key, x in settings.items()
-    }
+    values = {}
+    for key, value in settings.items():
+        source = sweep.source.under("search", "ranges", variant.origin, key)
+        mark = source.marks.get(()) or sweep.source.marks.get(())  # a Python file has no lines
+        values[key_path(key)] = Document(thaw(value), Source(marks={(): mark} if mark else {}))
     return variant.changed(values, family)
 
 
