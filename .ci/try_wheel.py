@@ -39,7 +39,10 @@ with tempfile.TemporaryDirectory() as directory:
         "gymnax": ["run", *CARTPOLE, "--overwrite", "--set", "env.id=gymnax/CartPole-v1"],
         "tensorboard": ["run", *CARTPOLE, "--overwrite", "--set", "trace.tensorboard=true"],
         "onnx": ["export", "out/cartpole", "--output", "other", "--onnx"],
-        "ray": ["run", "--matrix", "examples/demo.yaml", "--executor", "ray"],
+        "dask": ["run", "--matrix", "examples/demo.yaml", "--executor", "dask"],
+        "tune": ["run", "--matrix", "examples/study/outbound.yaml"],
+        "wandb": ["run", *CARTPOLE, "--overwrite", "--set", "hooks=[wandb]"],
+        "video": ["video", "out/cartpole", "--output", "film.gif"],
     }
     for extra, arguments in needs.items():
         if f'pip install ".[{extra}]"' not in (said := call(sealegs, *arguments, status=2)):

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -137,6 +138,24 @@ def test_each_point_of_a_grid_is_a_family_that_keeps_its_other_params():
 def test_a_mistake_is_named(fields, message):
     with pytest.raises(InputError, match=message):
         expand(**fields)
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"base": {"rolout": {}}}, "base.rolout: unknown key. Did you mean 'rollout'"),
+        ({"base": {"rollout": {"total_step": 3}}}, "base.rollout.total_step: unknown key"),
+        ({"base": {"env": {"wrappers": [{"idd": "x"}]}}}, "base.env.wrappers.0.idd: unknown"),
+        ({"base": {}, "families": {"f": {"run": {"sed": 1}}}}, "families.f.run.sed: unknown"),
+        ({"base": {}, "tasks": {"t": {"envv": {}}}}, "tasks.t.envv: unknown"),
+    ],
+)
+def test_an_unknown_key_in_any_part_fails_at_load(fields, message):
+    with pytest.raises(InputError, match=message):
+        SweepConfig.from_dict(fields)
+    Path("sweep.yaml").write_text(json.dumps(fields))
+    with pytest.raises(InputError, match=f"sweep.yaml:1: {message}"):
+        SweepConfig.from_yaml_file("sweep.yaml")
 
 
 def test_the_base_is_required():

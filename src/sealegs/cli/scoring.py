@@ -36,6 +36,7 @@ _RUN_OPTIONS: dict[str, tuple[Any, str]] = {
     "tail_fraction": (float, "The part of a segment that gives its settled level. Default: 0.2."),
     "zero_shot_window": (int, "The steps that the zero-shot reward covers. Default: 10."),
     "gamma": (float, "The discount of the discounted sum. Default: 0.99."),
+    "plugin": (list[str], "Import this module or file first, for its metrics. Repeatable."),
 }
 _FAMILY_OPTIONS: dict[str, tuple[Any, str]] = {
     "reference": (str, "The family whose settled level is the reference. Default: the best."),
@@ -72,7 +73,9 @@ def with_scoring_options(*, families: bool) -> Callable[[Command], Command]:
 def study_of(sources: list[Path], options: dict[str, Any]) -> "Study":
     """Score with the options that were given. An error names an option as it is typed."""
     from sealegs.analysis import aggregate
+    from sealegs.config import load_plugins
 
+    load_plugins(options.pop("plugin") or ())
     try:
         return aggregate(sources, **{k: value for k, value in options.items() if value is not None})
     except SettingError as error:

@@ -129,3 +129,4 @@ BACKENDS = Registry("algorithm", catalog="sealegs.algorithms.catalog", context_a
 METHODS = Registry("method", catalog="sealegs.algorithms.methods.catalog")
 PROVIDERS = Registry("provider", catalog="sealegs.regimes.catalog")
 REWARD_COMPONENTS = Registry("reward component", catalog="sealegs.rewards.catalog")
+HOOKS = Registry("hook", catalog="sealegs.training.recording.catalog")

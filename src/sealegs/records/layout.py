@@ -12,6 +12,8 @@ TRACE_NAME = "traces.jsonl"
 COMPRESSED_SUFFIX = ".gz"
 TRACE_NAMES = (TRACE_NAME, TRACE_NAME + COMPRESSED_SUFFIX)
 SWEEP_NAME = "sweep.json"
+SEARCH_NAME = "search.json"
+SEARCH_FOLDER = "search"
 
 _SIDECAR_SUFFIX = ".run"
 _UNSAFE = frozenset('%/\\:*?"<>|\x7f') | frozenset(map(chr, range(32)))

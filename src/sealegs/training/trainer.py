@@ -19,7 +19,6 @@ from sealegs.errors import (
     RunStopped,
     SealegsError,
     SettingError,
-    describe_with_place,
 )
 from sealegs.records.directory import SavedAs, claimed
 from sealegs.records.layout import RunPaths
@@ -28,7 +27,15 @@ from sealegs.rollouts.learner import Learner
 from sealegs.rollouts.records import EpisodeEnded
 from sealegs.training.evaluation.evaluator import EvaluationFailed, Evaluator
 from sealegs.training.evaluation.hook import EvaluationHook
-from sealegs.training.hooks import Hook, earliest, next_multiple
+from sealegs.training.hooks import (
+    Hook,
+    build_hooks,
+    close_hooks,
+    describe_failure,
+    earliest,
+    failing_hook,
+    next_multiple,
+)
 from sealegs.training.inputs import RunInputs
 from sealegs.training.inputs.user_code import user_code
 from sealegs.training.programs import ProgramCache
@@ -52,7 +59,7 @@ class Trainer:
         config: An experiment: a model, a mapping, or the path of a document.
         checkpoint: Gains the parts of the trainer's state, and is what scheduled saves write.
         save_trainer_file: One checkpoint path to save to, and to resume from if it exists.
-        hooks: Run between calls of the driver, in order.
+        hooks: Run between calls of the driver, in order, before the document's.
         overwrite: Replace the run that is already there, instead of resuming it.
         allow_code_change: Resume although the run's code or input files have changed.
         fresh_world: If the environment cannot be restored, carry the agent into a new one.
@@ -93,6 +100,7 @@ class Trainer:
                 shared = cache.programs_for(setup, "evaluate")
                 evaluator = Evaluator(setup, self.algorithm.policy, config.evaluation, shared)
                 self.hooks.insert(0, EvaluationHook(setup, evaluator, config.evaluation))
+            self.hooks += build_hooks(config.hooks)
             self.inputs.attach(setup)
         labels, description = self._driver.schedule.labels, describe_policy(self._learner)
         agent = Agent.from_learner(self._learner, config.algorithm, labels, description, 0)
@@ -150,7 +158,9 @@ class Trainer:
             try:
                 with self.config.source.locating():
                     finished = self._session.open()
-            except OSError as error:
+            except Exception as error:
+                if not (isinstance(error, OSError) or failing_hook(error)):
+                    raise
                 raise self._as_failure(error) from error
             if finished is not None:
                 return RunResult(self.config, finished, self.paths, was_finished=True)
@@ -200,7 +210,8 @@ class Trainer:
     def _run(self, signals: StopOnSignal) -> str:
         total, saves = self.config.rollout.total_steps, self.config.checkpoint
         self._outcome, pace = None, self._driver.smallest_call
-        for hook in self.hooks:
+        # The first evaluation is reported to the other hooks, which must have started.
+        for hook in sorted(self.hooks, key=lambda hook: isinstance(hook, EvaluationHook)):
             hook.on_start(self)
         if not self.resumed:
             self._session.save()  # so that a state which cannot be saved is found out at once
@@ -269,19 +280,18 @@ class Trainer:
                 raise
             raise failure from error
         finally:
-            for hook in self.hooks:
-                hook.close()
+            close_hooks(self.hooks)
 
     def _as_failure(self, error: BaseException) -> BaseException:
         is_disks = isinstance(error.__cause__ if type(error) is CheckpointError else error, OSError)
-        if is_disks and self._store.place is not None:
+        if is_disks and self._store.place is not None and not failing_hook(error):
             return RunError(
                 f"step {self.step}: {str(error).rstrip('.')}. Once that is mended, the same "
                 f"command carries on from the last checkpoint in {self._store.place}"
             )
         if isinstance(error, SealegsError) or not isinstance(error, Exception | SystemExit):
             return error
-        return RunError(f"step {self.step}: {describe_with_place(error)}")
+        return RunError(f"step {self.step}: {describe_failure(error)}")
 
 
 class PPOTrainer(Trainer):
@@ -298,7 +308,7 @@ class PPOTrainer(Trainer):
         sections = {
             name: options.pop(name)
             for name in CompiledExperiment.model_fields
-            if name in options and not isinstance(options[name], Checkpoint)
+            if name in options and name != "hooks" and not isinstance(options[name], Checkpoint)
         }
         algorithm = {"name": "ppo", "params": params, "policy": policy}
         env = {"id": env} if isinstance(env, str) else env

@@ -12,7 +12,7 @@ from sealegs.analysis.comparing.comparability import reward_of
 from sealegs.analysis.options import Scoring
 from sealegs.analysis.scoring import frozen
 from sealegs.analysis.scoring.digest import Digest
-from sealegs.analysis.scoring.metrics import FROZEN_METRICS, METRICS, Metric, metric_named
+from sealegs.analysis.scoring.metrics import FROZEN_METRICS, Metric, all_metrics, metric_named
 from sealegs.analysis.scoring.scores import RunScore
 from sealegs.analysis.scoring.worlds import incomparable_families
 from sealegs.analysis.traces.runs import Run
@@ -68,9 +68,8 @@ class Comparison:
     @cached_property
     def metrics(self) -> pl.DataFrame:
         """A row per family and metric: estimates, intervals and the baseline comparison."""
-        names = [
-            name for name in self.scores.columns if name in METRICS or name.startswith("info.")
-        ]
+        known = all_metrics()
+        names = [name for name in self.scores.columns if name in known or name.startswith("info.")]
         metrics = list(map(self.metric, names))
         rows = self._summarize(self.scores, metrics)
         rewards = {(each.run.task, reward_of(each.run)) for each in self.digests}

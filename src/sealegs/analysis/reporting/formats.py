@@ -15,15 +15,14 @@ from sealegs.analysis.comparing.frames import summarize
 from sealegs.analysis.reporting import markup, wording
 from sealegs.analysis.reporting.run_tables import run_tables
 from sealegs.analysis.reporting.tables import Table, study_tables
-from sealegs.analysis.scoring.metrics import FROZEN_METRICS, METRICS
+from sealegs.analysis.scoring.metrics import FROZEN_METRICS, METRICS, all_metrics
 from sealegs.errors import SettingError, suggest
 
 Format = Literal["table", "json", "csv", "markdown", "latex"]
 
-_SCORES_HEADER = re.compile(
-    rb"run,family,task,seed,(world,)?status,steps,(%b)+"
-    % "|".join(f"{x}," for x in METRICS).encode()
-    + rb'(info\.[^,]*,|"info\.([^"]|"")*",)*shifts,never_adapted,never_recovered,'
+_SCORES_HEADER = (
+    rb"run,family,task,seed,(world,)?status,steps,"
+    rb'(%b|info\.[^,]*,|"info\.([^"]|"")*",)+shifts,never_adapted,never_recovered,'
     rb"grants,labels_only,protocol,signal,reference,from_step(,lifetime_reward_is)?\n"
 )
 _TEXT_WIDTH = 120
@@ -62,7 +61,8 @@ def scores_csv(study: Comparison) -> str:
 
 def is_scores_csv(content: bytes) -> bool:
     """Whether a file's header is one that `scores_csv` writes, with no column of anyone else's."""
-    return _SCORES_HEADER.match(content) is not None
+    metrics = "|".join(f"{x}," for x in all_metrics()).encode()
+    return re.match(_SCORES_HEADER % metrics, content) is not None
 
 
 def csv(frame: pl.DataFrame) -> str:

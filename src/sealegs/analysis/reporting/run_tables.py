@@ -53,7 +53,7 @@ def run_tables(study: Comparison) -> list[Table]:
         "Over the whole life",
         Column("Run", [Cell(digest.run.name)], is_label=True),
         [result.totals()],
-        [name for name in WHOLE_LIFE if name in study.scores.columns],
+        [name for name in (*WHOLE_LIFE, *result.own) if name in study.scores.columns],
         f"{wording.lifetime_sentence(study)} {reference}",
     )
     return [regimes, shifts, life] if result.shifts else [regimes, life]

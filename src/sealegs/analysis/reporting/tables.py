@@ -61,6 +61,7 @@ def study_tables(study: Comparison) -> list[Table]:
         _six_metrics(study),
         _lifetime(study),
         *_traced(study),
+        *_own(study),
         *_by_regime(study),
         *_frozen(study),
     ]
@@ -145,6 +146,11 @@ def _traced(study: Comparison) -> Iterator[Table]:
         columns = [_metric_column(study, name) for name in names]
         caption = "Each is the mean over the steps of a run that report it."
         yield _table(study, "Traced values", caption, columns)
+
+
+def _own(study: Comparison) -> Iterator[Table]:
+    if columns := [_metric_column(study, name) for name in study.results[0].own]:
+        yield _table(study, "Your own metrics", "", columns)
 
 
 def _by_regime(study: Comparison) -> Iterator[Table]:

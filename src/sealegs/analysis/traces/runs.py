@@ -16,7 +16,7 @@ from sealegs.config.values.credentials import resolved_for_comparison
 from sealegs.errors import InputError
 from sealegs.records.inputs import World
 from sealegs.records.integrity import find_damage
-from sealegs.records.layout import FORMAT_VERSION, SWEEP_NAME, TRACE_NAMES, RunPaths
+from sealegs.records.layout import FORMAT_VERSION, SEARCH_FOLDER, SWEEP_NAME, TRACE_NAMES, RunPaths
 from sealegs.records.reading import read_columns, read_first_row, read_json, read_rows
 
 _log = logging.getLogger(__name__)
@@ -177,7 +177,8 @@ def _search(path: Path) -> Iterator[tuple[RunPaths, Mapping[str, Any]]]:
     for cell in _cells(path / SWEEP_NAME):
         yield RunPaths.in_directory(path / cell["folder"]), cell
     for child in sorted(path.iterdir()):
-        if child.name.startswith("."):
+        holds_trials = child.name == SEARCH_FOLDER and any(child.glob("*/trials.json"))
+        if child.name.startswith(".") or holds_trials:
             continue
         if child.is_dir():
             if not path.resolve().is_relative_to(child.resolve()):  # A link may point back up.

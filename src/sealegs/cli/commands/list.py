@@ -12,7 +12,8 @@ app = typer.Typer()
 @app.command("list")
 def list_names(
     kind: Annotated[
-        Literal["backends", "methods", "providers", "components", "specs", "environments"] | None,
+        Literal["backends", "methods", "providers", "components", "hooks", "specs", "environments"]
+        | None,
         typer.Argument(help="Without it, all of them."),
     ] = None,
     name: Annotated[

@@ -9,6 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from sealegs.config.documents import Document
 from sealegs.config.registry import BACKENDS
 from sealegs.config.schemas.environment import EnvConfig, FactoryConfig
+from sealegs.config.schemas.hooks import Hooks
 from sealegs.config.schemas.schedule import check_multiple
 from sealegs.config.settings import (
     Count,
@@ -196,6 +197,8 @@ class ExperimentConfig(DocumentModel):
     """Frozen-policy evaluation. Without it there is none."""
     trace: TraceConfig = Field(default_factory=TraceConfig)
     """What the trace holds."""
+    hooks: Hooks = Field(default_factory=list, exclude_if=lambda hooks: not hooks)
+    """Trackers and callbacks, each a registered name or a factory."""
 
     @classmethod
     def from_document(cls, document: Document) -> Self:

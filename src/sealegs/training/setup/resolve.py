@@ -124,7 +124,7 @@ def compile_experiment(
 def identity(experiment: Mapping[str, Any]) -> dict[str, Any]:
     """What makes two experiments the same.
 
-    That is everything but length, checkpoints, paths, hardware and credentials.
+    That is everything but length, checkpoints, hooks, paths, hardware and credentials.
     """
     return comparable(_identifying(experiment))
 
@@ -132,6 +132,7 @@ def identity(experiment: Mapping[str, Any]) -> dict[str, Any]:
 def _identifying(experiment: Mapping[str, Any]) -> dict[str, Any]:
     data: dict[str, Any] = as_json_data(experiment)
     del data["checkpoint"], data["rollout"]["total_steps"]
+    data.pop("hooks", None)
     for key in ("output_dir", "trace_path", "threads", "device", "inputs", "ignored_inputs"):
         data["run"].pop(key, None)
     return data
