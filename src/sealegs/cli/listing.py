@@ -12,6 +12,7 @@ from sealegs.cli.terminal import out
 from sealegs.config.factories import named_parameters
 from sealegs.config.registry import (
     BACKENDS,
+    HOOKS,
     METHODS,
     PROVIDERS,
     REWARD_COMPONENTS,
@@ -35,6 +36,7 @@ _REGISTRIES = {
     "reward-models": REWARD_MODELS,
     "providers": PROVIDERS,
     "components": REWARD_COMPONENTS,
+    "hooks": HOOKS,
 }
 ENVIRONMENTS = (
     "sealegs/Outbound-v0",

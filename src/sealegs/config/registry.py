@@ -132,3 +132,4 @@ REWARD_MODELS = Registry(
     "reward model", catalog="sealegs.algorithms.reward_models.catalog", context_arguments=1
 )
 REWARD_COMPONENTS = Registry("reward component", catalog="sealegs.rewards.catalog")
+HOOKS = Registry("hook", catalog="sealegs.training.recording.catalog")

@@ -86,6 +86,7 @@ class OffPolicy(Policy):
             "prioritized": fields.priority,
             "gradient_steps": fields.learn.update_per_collect,
             "max_grad_norm": None,
+            "reward_rms": None,
             "warmup_steps": self.warmup_steps(),
         }
         if not fields.priority_IS_weight:
@@ -167,7 +168,6 @@ class SACPolicy(OffPolicy):
             "target_entropy": entropy if learn.auto_alpha else None,
             "target_entropy_start": entropy,
             "target_entropy_decay_steps": 1,
-            "reward_rms": None,
         }
         return {"name": "sac", "params": params}
 
@@ -197,7 +197,7 @@ class PPOPolicy(Policy):
             "learning_rate": learn.learning_rate,
             "anneal_learning_rate": False,
             "reward_centring": 0.0,
-            "told_regime": False,
+            "buffer_steps": None,
             "epochs": learn.epoch_per_collect,
             "gamma": fields.collect.discount_factor,
             "gae_lambda": fields.collect.gae_lambda,

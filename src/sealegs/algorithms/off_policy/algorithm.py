@@ -63,6 +63,10 @@ class OffPolicyAlgorithm(GradientAlgorithm):
     def inherited_statistics(self, statistics: Tree, weights: Array) -> Tree:
         return {**statistics, "target": weights}
 
+    def reward_of(self, steps: Rollout | Sample) -> Array:
+        """The rewards to learn from, before scaling. Reward models put theirs in its place."""
+        return steps.reward
+
     def draw_own(self, block: Block) -> Tree:
         """`context.draws.own`, with a row for each window."""
         return ()
@@ -93,7 +97,7 @@ class OffPolicyAlgorithm(GradientAlgorithm):
         self, params: Params, rollout: Rollout, context: UpdateContext
     ) -> tuple[Params, Metrics]:
         count, phase, beta = context.draws.schedule
-        statistics, reward_scale = self._tracked_rewards(params.statistics, rollout.reward.ravel())
+        statistics, reward_scale = self._tracked_rewards(params.statistics, self.reward_of(rollout).ravel())
         params = params._replace(
             buffer=self.replay.add(params.buffer, rollout), statistics=statistics
         )
@@ -102,7 +106,7 @@ class OffPolicyAlgorithm(GradientAlgorithm):
             buffer = params.buffer
             draws, length = context.draws.minibatches[index], self.settings.sequence_length
             sample = self.replay.sample(buffer, draws, beta, length)
-            sample = sample._replace(reward=sample.reward * reward_scale)
+            sample = sample._replace(reward=self.reward_of(sample) * reward_scale)
             if rollout.mask is None:
                 sample = sample._replace(next_mask=None)
             is_due = (phase.astype(jnp.int32) + index + 1) % self.period == 0

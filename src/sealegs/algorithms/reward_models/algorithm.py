@@ -1,7 +1,7 @@
 """Reward models as a wrapper: an algorithm's update, on the rewards that they give."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,7 +9,6 @@ import jax.numpy as jnp
 
 from sealegs.algorithms.base import Algorithm, Metrics, TrainState
 from sealegs.algorithms.off_policy.algorithm import OffPolicyAlgorithm
-from sealegs.algorithms.parameters import Params
 from sealegs.algorithms.reward_models.model import RewardModel, Transitions
 from sealegs.algorithms.task import Block, generator
 from sealegs.arrays import Array, Tree
@@ -47,15 +46,14 @@ class WithRewardModels(Algorithm):
                 self._on_replay.append(name)
 
     def init(self) -> TrainState:
-        states = {
-            name: model.init(generator(self.seed, f"reward model {name}"))
-            for name, model in self.models.items()
-        }
-        return _joined(self.algorithm.init(), states)
+        return _joined(self.algorithm.init(), self._initial_states())
 
     def start_from(self, state: TrainState, params: Tree) -> TrainState:
         inner, states = _parted(state)
         return _joined(self.algorithm.start_from(inner, params), states)
+
+    def restarted(self, state: TrainState) -> TrainState:
+        return _joined(self.algorithm.restarted(_parted(state)[0]), self._initial_states())
 
     def noise(self, block: Block) -> Array:
         return self.algorithm.noise(block)
@@ -70,7 +68,7 @@ class WithRewardModels(Algorithm):
         self, state: TrainState, rollout: Rollout, draws: Tree
     ) -> tuple[TrainState, Metrics]:
         state, before = _parted(state)
-        steps, states, own = self._transitions(rollout, rollout.terminated), {}, {}
+        steps, states, own = self._transitions(rollout), {}, {}
         for name, model in self.models.items():
             states[name], measured = model.learn(before[name], steps, draws[1][name])
             own |= {f"{name}_{key}": value for key, value in measured.items()}
@@ -85,27 +83,25 @@ class WithRewardModels(Algorithm):
         own = {name: jnp.where(is_idle, jnp.nan, value) for name, value in own.items()}
         return _joined(state, select(state.control.frozen, before, states)), {**metrics, **own}
 
+    def _initial_states(self) -> Tree:
+        return {
+            name: model.init(generator(self.seed, f"reward model {name}"))
+            for name, model in self.models.items()
+        }
+
     def _relabelling(self, states: Tree) -> Algorithm:
         """The algorithm, with these states' rewards in each minibatch that it replays."""
         if not self._on_replay:
             return self.algorithm
         algorithm: Any = copy.copy(self.algorithm)
-        algorithm.learn_from = partial(self._learn_from, algorithm.learn_from, states)
+        algorithm.reward_of = partial(self._replayed_reward, states)
         return algorithm  # type: ignore[no-any-return]
 
-    def _learn_from(
-        self,
-        learn_from: Callable[..., Tree],
-        states: Tree,
-        params: Params,
-        sample: Sample,
-        *rest: Any,
-    ) -> Tree:
-        steps = self._transitions(sample, sample.discount == 0)
+    def _replayed_reward(self, states: Tree, given: Rollout | Sample) -> Array:
+        steps = self._transitions(given)
         for name in self._on_replay:
             steps = steps._replace(reward=self._reward(name, states, steps))
-        reward = steps.reward.reshape(sample.reward.shape)
-        return learn_from(params, sample._replace(reward=reward), *rest)
+        return steps.reward.reshape(given.reward.shape)
 
     def _reward(self, name: str, states: Tree, steps: Transitions) -> Array:
         reward = jnp.asarray(self.models[name].reward(states[name], steps), jnp.float32)
@@ -114,7 +110,8 @@ class WithRewardModels(Algorithm):
             raise SettingError((), problem)
         return reward
 
-    def _transitions(self, steps: Rollout | Sample, terminated: Array) -> Transitions:
+    def _transitions(self, steps: Rollout | Sample) -> Transitions:
+        terminated = steps.terminated if isinstance(steps, Rollout) else steps.discount == 0
         size, leading = self.task.observations.size, steps.reward.ndim  # with no oracle's labels
         now, then = steps.observation[..., :size], steps.next_observation[..., :size]
         columns = now, steps.action, steps.reward, then, terminated

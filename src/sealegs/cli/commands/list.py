@@ -18,6 +18,7 @@ def list_names(
             "reward-models",
             "providers",
             "components",
+            "hooks",
             "specs",
             "environments",
         ]
