@@ -6,6 +6,7 @@ The command and sweep workers call this. The library never does: its host's JAX 
 import atexit
 import gc
 import os
+from typing import Any
 
 SMALL_LOOPS = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=65536"
 """Compiles a loop over small arrays to one kernel. No single program can ask for this."""
@@ -29,9 +30,9 @@ def prepare_process(threads: int = 1, device: str | None = None) -> None:
     defaults = {
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.05",
         "POLARS_MAX_THREADS": str(threads),
+        # JAX would take three quarters of a GPU at once, and leave no room for a second worker.
+        "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
     }
-    if device == "cpu":
-        defaults["JAX_PLATFORMS"] = "cpu"
     for name, value in defaults.items():
         environ.setdefault(name, value)
     if device is not None:
@@ -40,5 +41,8 @@ def prepare_process(threads: int = 1, device: str | None = None) -> None:
         from sealegs.training.compilation_cache import use_compilation_cache
 
         use_compilation_cache()
-        # No variable sets this one.
-        jax.config.update("jax_cpu_enable_async_dispatch", False)  # type: ignore[no-untyped-call]
+        config: Any = jax.config
+        config.update("jax_cpu_enable_async_dispatch", False)
+        # Not by its variable: a plugin may have imported JAX, and a worker may want the GPU.
+        if device == "cpu" and not config.jax_platforms:
+            config.update("jax_platforms", "cpu")

@@ -21,11 +21,16 @@ class ProgramCache:
         self._programs: dict[str, Programs] = {}
 
     def programs_for(self, setup: EnvSetup, role: str) -> Programs:
-        key = json.dumps([role, writable(_program_settings(setup))])
+        key = role + program_key(setup)
         self._programs[key] = self._programs.pop(key, Programs())
         if len(self._programs) > _MAX_ENTRIES:
             del self._programs[next(iter(self._programs))]
         return self._programs[key]
+
+
+def program_key(setup: EnvSetup) -> str:
+    """Equal for runs that compile to the same programs."""
+    return json.dumps(writable(_program_settings(setup)))
 
 
 def _program_settings(setup: EnvSetup) -> list[Any]:

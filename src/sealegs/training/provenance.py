@@ -18,6 +18,7 @@ import xxhash
 
 from sealegs.config.values.live_objects import SCRIPT_MODULES
 from sealegs.errors import PACKAGE_FOLDER
+from sealegs.rollouts.lanes import Lane
 
 _LIBRARIES = ("jax", "jaxlib", "optax", "gymnasium", "numpy", "polars", "torch", "gymnax", "mujoco")
 _NOT_THE_USERS = tuple(
@@ -111,10 +112,13 @@ def versions() -> dict[str, str]:
     return {"sealegs": _own_version(), "python": platform.python_version(), **found}
 
 
-def machine(device: str) -> dict[str, Any]:
+def machine(device: str, lane: Lane | None) -> dict[str, Any]:
     """What equal bytes depend on, besides the libraries."""
     threads = os.environ.get("PJRT_NPROC") or os.cpu_count() or 1
-    return {"processor": _processor(), "threads": int(threads), "device": device}
+    facts = {"processor": _processor(), "threads": int(threads), "device": device}
+    if device == "gpu":
+        facts["gpu"] = sys.modules["jax"].devices(device)[0].device_kind
+    return facts if lane is None else facts | {"lane": [lane.index, lane.width]}
 
 
 def git_commit() -> str | None:

@@ -1,5 +1,6 @@
 """The one training loop."""
 
+import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -24,8 +25,10 @@ from sealegs.errors import (
 from sealegs.records.directory import SavedAs, claimed
 from sealegs.records.layout import RunPaths
 from sealegs.records.row_files import MemoryRows
+from sealegs.rollouts.lanes import Lane
 from sealegs.rollouts.learner import Learner
 from sealegs.rollouts.records import EpisodeEnded
+from sealegs.rollouts.scan_driver import ScanDriver
 from sealegs.training.evaluation.evaluator import EvaluationFailed, Evaluator
 from sealegs.training.evaluation.hook import EvaluationHook
 from sealegs.training.hooks import Hook, earliest, next_multiple
@@ -59,6 +62,7 @@ class Trainer:
         paths: Where to write, in place of where the document says.
         saved_as: What the two saved Python files define, in place of the experiment itself.
         programs: Shares compiled programs with other trainers that are given it.
+        lane: Its place in a vmapped program, which a sweep gives it.
     """
 
     def __init__(
@@ -74,6 +78,7 @@ class Trainer:
         paths: RunPaths | None = None,
         saved_as: SavedAs | None = None,
         programs: ProgramCache | None = None,
+        lane: Lane | None = None,
     ) -> None:
         config = compile_experiment(config)
         cache = programs or ProgramCache()
@@ -87,10 +92,12 @@ class Trainer:
             if is_stacked and not overwrite and (stored := self._store.stored_observations()):
                 setup.read_as_stored(stored)
             self.algorithm = setup.algorithm()
-            self._learner = Learner(self.algorithm, cache.programs_for(setup, "train"))
+            self._learner = Learner(
+                self.algorithm, cache.programs_for(setup, "train").in_lane(lane)
+            )
             self._driver = setup.driver(self._learner)
             if config.evaluation is not None:
-                shared = cache.programs_for(setup, "evaluate")
+                shared = cache.programs_for(setup, "evaluate").in_lane(lane)
                 evaluator = Evaluator(setup, self.algorithm.policy, config.evaluation, shared)
                 self.hooks.insert(0, EvaluationHook(setup, evaluator, config.evaluation))
             self.inputs.attach(setup)
@@ -131,6 +138,11 @@ class Trainer:
             self._state.describe_environment()
         self._state.agent.seed = self.config.run.seed or 0
         return self._state.agent
+
+    @property
+    def is_compiled(self) -> bool:
+        """Whether the environment is stepped inside the learner's compiled program."""
+        return isinstance(self._driver, ScanDriver)
 
     @property
     def resumed(self) -> bool:
@@ -235,10 +247,11 @@ class Trainer:
         if until != goal and pace >= window:
             until -= until % window
         started = time.perf_counter()
-        batch = driver.advance(until + -until % driver.task.num_envs)
-        self.recorder.header = self.recorder.header or self._session.header()
-        rows = self.recorder.record_steps(batch, driver.schedule.labels)
-        updates = self.recorder.record_updates(batch.updates)
+        with self._learner.programs.concurrently():
+            batch = driver.advance(until + -until % driver.task.num_envs)
+            self.recorder.header = self.recorder.header or self._session.header()
+            rows = self.recorder.record_steps(batch, driver.schedule.labels)
+            updates = self.recorder.record_updates(batch.updates)
         seconds = time.perf_counter() - started
         self._state.seconds += seconds
         if batch.failure is not None:
@@ -312,6 +325,8 @@ def _on_hardware(config: CompiledExperiment) -> Iterator[None]:
         device = jax.devices(config.run.device)[0]
     except RuntimeError:
         problem = 'JAX finds no GPU. In the Sealegs checkout, run: pip install ".[cuda]"'
+        if platforms := os.environ.get("JAX_PLATFORMS"):
+            problem = f"JAX finds no {config.run.device.upper()}, with JAX_PLATFORMS={platforms}"
         raise SettingError(("run", "device"), problem) from None
     with jax.default_device(device), threadpool_limits(config.run.threads):
         yield

@@ -48,7 +48,7 @@ class RunSession:
         self._rows_at: Mapping[str, Any] | None = None
         """The recorder's state at the step that the learner is to go on from."""
         self._saved_at = time.monotonic()
-        self._machine = provenance.machine(state.config.run.device)
+        self._machine = provenance.machine(state.config.run.device, self._learner.programs.lane)
         self._git_commit: str | None = None
         self.lost_policy: str | None = None
         """Why a run that had already finished could not be given its final policy."""
@@ -107,7 +107,8 @@ class RunSession:
         return result
 
     def save(self) -> None:
-        self._rows_at = self._recorder.state_dict()
+        with self._learner.programs.concurrently():
+            self._rows_at = self._recorder.state_dict()
         if self._store.place is not None:
             self._store.save(self._checkpoint, self._learner.step)
             self._store.write_summary(self.summary("running"))
@@ -138,7 +139,8 @@ class RunSession:
         self._recorder.close()
         summary, paths = self.summary(status, error), self._store.paths
         if status == "finished" and paths is not None:
-            summary["rows"] = hash_rows(paths)
+            with self._learner.programs.concurrently():
+                summary["rows"] = hash_rows(paths)
         self._store.write_summary(summary)
         self._last_summary = summary
 
@@ -343,9 +345,9 @@ class RunSession:
     def _compare_machines(self, before: Mapping[str, Any] | None) -> None:
         if before and before != self._machine:
             changes = [
-                f"{key} was {before.get(key)}, now {x}"
-                for key, x in self._machine.items()
-                if before.get(key) != x
+                f"{key} was {before.get(key)}, now {self._machine.get(key)}"
+                for key in {**self._machine, **before}
+                if before.get(key) != self._machine.get(key)
             ]
             _log.warning(
                 "The run may not match an unbroken one bit for bit: %s.", "; ".join(changes)
