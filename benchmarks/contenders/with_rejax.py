@@ -63,6 +63,7 @@ def main(work: dict, seeds: list[int]) -> dict:
     return {
         "rate": work["steps"] * len(seeds) / (time.perf_counter() - started),
         "return": float(returns.mean()),
+        "ended": time.time(),
     }
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from threading import Condition, Lock, Thread
 from typing import Any, NamedTuple
 
 Program = Callable[[Mapping[int, Any]], Mapping[int, Any]]
-"""From each lane's argument to each lane's result."""
+"""From each lane's argument to each lane's result. It leaves the arguments as they were."""
 
 
 class _Request(NamedTuple):
@@ -37,6 +37,7 @@ class LaneGroup:
         threads = [Thread(target=self._run_one, args=each, daemon=True) for each in runs.items()]
         for thread in threads:
             thread.start()
+        self._warm_up()
         programs: dict[Hashable, Program] = {}
         while requests := self._next_requests():
             first = next(iter(requests.values()))
@@ -68,6 +69,15 @@ class LaneGroup:
                 self._requests.pop(index, None)
                 self._notify()
 
+    def _warm_up(self) -> None:
+        """Compile the first program that is asked for, while the other runs are being built."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._requests or not self._running)
+            first = [] if self._have_all_asked() else list(self._requests.items())[:1]
+        for index, request in first:
+            with suppress(Exception):  # the real call will fail too
+                request.program({index: request.argument})
+
     def _next_requests(self) -> dict[int, _Request]:
         """Wait until every run has asked for something, and take the requests for one program."""
         with self._changed:
@@ -79,7 +89,7 @@ class LaneGroup:
         return len(self._requests) == len(self._running)
 
     def _notify(self) -> None:
-        if self._have_all_asked():
+        if self._have_all_asked() or len(self._requests) == 1:
             self._changed.notify()
 
 
