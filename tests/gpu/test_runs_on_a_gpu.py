@@ -153,7 +153,8 @@ _WITH_TORCH = """
 import json, gymnasium, sealegs
 from by_hand import agent_for
 try:
-    agent_for(gymnasium.make("CartPole-v1"), policy="torch_networks:ActorCritic")
+    env = gymnasium.make("CartPole-v1")
+    agent_for(env, policy="torch_networks:ActorCritic").learn(env, 128)
     print(json.dumps(""))
 except sealegs.errors.InputError as error:
     print(json.dumps(str(error)))

@@ -47,7 +47,7 @@ class _Assassin(sealegs.Hook):
 def _attempt(document, plan):
     from sealegs.training.process import prepare_process
 
-    prepare_process(device="cpu")
+    prepare_process(device=document["run"].get("device", "cpu"))
     sealegs.run(document, hooks=[_Assassin(*plan)] if plan else [])
 
 

@@ -22,7 +22,8 @@ def sweep(seeds=3, device="cpu", **fields):
 
 def jobs(document, cells="*"):
     plan = plan_sweep(document)
-    return Vmapping(plan).grouped([Train(x, None) for x in plan.select(cells)], range(9))
+    vmapping = Vmapping(plan.cells, document.get("vmap_seeds"))
+    return vmapping.grouped([Train(x, None) for x in plan.select(cells)], range(9))
 
 
 def programs(document, cells="*"):

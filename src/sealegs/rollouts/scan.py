@@ -126,7 +126,7 @@ def run_windows(
         state, loop, outputs, index, _ = carried
         state, loop, new = window(state, loop, get_row(inputs, index))
         flags = new.metrics.values
-        goes_on = ~new.records.fault.any() & (flags[FINITE] > flags[RESTART])
+        goes_on = ~new.records.fault.any() & (flags[..., FINITE] > flags[..., RESTART]).all()
         return state, loop, set_row(outputs, index, new), index + 1, goes_on
 
     shapes = jax.eval_shape(window, state, loop, get_row(inputs, bounds[0]))[2]

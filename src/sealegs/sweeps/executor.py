@@ -1,5 +1,6 @@
 """What a place that runs workers must offer."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
@@ -54,4 +55,7 @@ class Executor(ABC):
 def thread_limits(hardware: Hardware) -> dict[str, str]:
     """The variables that keep a worker's libraries from starting a thread for every core."""
     names = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
-    return dict.fromkeys(names, str(hardware.threads))
+    limits = dict.fromkeys(names, str(hardware.threads))
+    if hardware.device == "gpu":  # which makes the rows of many seeds faster than one core writes
+        limits["POLARS_MAX_THREADS"] = str(os.cpu_count() or 1)
+    return limits

@@ -20,7 +20,7 @@ class JobQueue:
         for job in jobs:
             self._waiting.setdefault(job.cell.variant, deque()).append(job)
         self._running = Counter[int]()
-        cells = [x.cell for queue in self._waiting.values() for x in queue if isinstance(x, Train)]
+        cells = [cell for queue in self._waiting.values() for x in queue for cell in _trained(x)]
         self._unended = set(cells)
         self._sources = _sources(cells)
 
@@ -41,7 +41,7 @@ class JobQueue:
 
     def end(self, job: Job) -> None:
         self._running -= Counter([job.cell.variant])
-        self._unended.discard(job.cell)
+        self._unended.difference_update(_trained(job))
 
     def retry(self, job: Job) -> None:
         """Put a job that was taken back at the head of its line."""
@@ -63,7 +63,12 @@ class JobQueue:
         return len(self._waiting[variant]) / (self._running[variant] + 1)
 
     def _is_ready(self, variant: int) -> bool:
-        return self._unended.isdisjoint(self._sources.get(self._waiting[variant][0].cell, ()))
+        cells = _trained(self._waiting[variant][0])
+        return all(self._unended.isdisjoint(self._sources.get(cell, ())) for cell in cells)
+
+
+def _trained(job: Job) -> list[Cell]:
+    return [member.cell for member in job.members] if isinstance(job, Train) else []
 
 
 def _sources(cells: Sequence[Cell]) -> dict[Cell, list[Cell]]:

@@ -1,7 +1,7 @@
 """What the process that runs a sweep and its workers say to each other."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -31,6 +31,8 @@ class Check:
     cells: Sequence[Cell]
     overwrite: bool = False
     allow_code_change: bool = False
+    sibling: Cell | None = None
+    """A cell that must compile to the same program, if the variant is to be vmapped."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,14 @@ class Train:
     digest: bool = False
     """Also read the trace for the report, so that the workers share that work."""
     attempt: int = 1
+    lane: tuple[int, int] | None = None
+    """The cell's index in a vmapped program, and that program's width."""
+    others: "tuple[Train, ...]" = ()
+    """The jobs of the program's other lanes."""
+
+    @property
+    def members(self) -> "tuple[Train, ...]":
+        return self, *self.others
 
 
 Job = Check | Clear | Train
@@ -66,10 +76,14 @@ class Outcome:
     result: RunResult | None = None
     code: Mapping[str, str] | None = None
     digest: "Digest | None" = None
+    is_vmappable: bool = False
+    by_cell: "Mapping[int, Outcome]" = field(default_factory=dict)
+    """For a vmapped job: how each cell ended, by its index."""
 
 
 class Progress(NamedTuple):
     step: int
+    cell_index: int
 
 
 class Notice(NamedTuple):

@@ -71,6 +71,7 @@ class Plan:
     variants: Sequence[CompiledExperiment]
     """The first cell's experiment of each variant."""
     directory: Path | None
+    vmap_seeds: int | None = None
 
     def select(self, choices: Sequence[str | int] | str | int) -> list[Cell]:
         """The cells that names, positions, families or patterns choose, in the sweep's order."""
@@ -142,7 +143,7 @@ def plan_sweep(
     if problems:
         refuse(problems)
     _check_places(cells, firsts)
-    return Plan(cells, firsts, directory)
+    return Plan(cells, firsts, directory, config.vmap_seeds)
 
 
 def refuse(problems: Mapping[str, Sequence[str]]) -> NoReturn:

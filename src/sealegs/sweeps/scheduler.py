@@ -11,6 +11,7 @@ from sealegs.sweeps.job_queue import JobQueue
 from sealegs.sweeps.jobs import Check, Clear, Job, Notice, Outcome, Progress, Train
 from sealegs.sweeps.plan import Cell, refuse
 from sealegs.sweeps.pool import Pool
+from sealegs.sweeps.vmapping import Vmapping
 
 _log = logging.getLogger(__name__)
 
@@ -21,15 +22,22 @@ _MAX_DIGESTED_STEPS = 2_000_000
 class Scheduler:
     """Hands a pool its jobs, and deals with how each one ends."""
 
-    def __init__(self, pool: Pool, watcher: Watcher, cells: Sequence[Cell], attempts: int) -> None:
+    def __init__(
+        self, pool: Pool, watcher: Watcher, cells: Sequence[Cell], attempts: int, vmapping: Vmapping
+    ) -> None:
         self._pool, self._watcher, self._cells, self._attempts = pool, watcher, cells, attempts
+        self._vmapping, self._vmappable = vmapping, set[int]()
+        self._by_index = {cell.index: cell for cell in cells}
         self._noticed: set[str] = set()
         self._code: dict[int, Mapping[str, str] | None] = {}
 
     def check(self, **permissions: bool) -> None:
         """Refuse the sweep if any variant is at fault."""
         variants = [list(group) for _, group in groupby(self._cells, lambda cell: cell.variant)]
-        checks = [Check(cells[0], cells, **permissions) for cells in variants]
+        checks = [
+            Check(cells[0], cells, sibling=self._vmapping.sibling(cells[0]), **permissions)
+            for cells in variants
+        ]
         # A spare worker builds a variant too, so that it has imported and compiled what it needs.
         spares = islice(cycle(variants), max(0, len(self._pool) - len(variants)))
         outcomes = self._all([*checks, *(Check(cells[0], ()) for cells in spares)])
@@ -39,6 +47,9 @@ class Scheduler:
         _refuse_any((job, x) for job, x in outcomes if job in replacing and x.error is not None)
         whole = set[Job](checks)
         self._code = {job.cell.variant: x.code for job, x in outcomes if job in whole}
+        self._vmappable = {
+            job.cell.variant for job, x in outcomes if job in whole and x.is_vmappable
+        }
 
     def clear(self) -> None:
         """Remove the old runs before any new one begins, so that the two are never mixed."""
@@ -47,7 +58,7 @@ class Scheduler:
 
     def train(self, *, digest: bool, **permissions: bool) -> dict[Cell, Outcome]:
         self._watcher.on_start(self._cells, len(self._pool))
-        queue = JobQueue(
+        jobs = (
             Train(
                 cell,
                 self._code.get(cell.variant),
@@ -56,7 +67,7 @@ class Scheduler:
             )
             for cell in self._cells
         )
-        outcomes = {}
+        queue, outcomes = JobQueue(self._vmapping.grouped(jobs, self._vmappable)), {}
         for job, outcome in self._outcomes(queue, last=True):
             assert isinstance(job, Train)
             cell = job.cell
@@ -65,10 +76,11 @@ class Scheduler:
                 queue.retry(replace(job, attempt=job.attempt + 1))
                 continue
             queue.end(job)
-            if outcome.error is not None:
-                record_failure(cell, outcome.error)
-            outcomes[cell] = outcome
-            self._watcher.on_end(cell, outcome)
+            for cell in (member.cell for member in job.members):
+                outcomes[cell] = own = outcome.by_cell.get(cell.index, outcome)
+                if own.error is not None:
+                    record_failure(cell, own.error)
+                self._watcher.on_end(cell, own)
         return outcomes
 
     def _all(self, jobs: Iterable[Job]) -> list[tuple[Job, Outcome]]:
@@ -81,7 +93,7 @@ class Scheduler:
     def _outcomes(self, queue: JobQueue, *, last: bool = False) -> Iterator[tuple[Job, Outcome]]:
         for job, message in self._pool.work(queue, last=last):
             if isinstance(message, Progress):
-                self._watcher.on_steps(job.cell, message.step)
+                self._watcher.on_steps(self._by_index[message.cell_index], message.step)
             elif isinstance(message, Notice):
                 if message.text not in self._noticed:
                     self._noticed.add(message.text)

@@ -21,6 +21,7 @@ from sealegs.sweeps.ray_cluster import RayExecutor
 from sealegs.sweeps.result import SweepFailed, SweepResult
 from sealegs.sweeps.scheduler import Scheduler
 from sealegs.sweeps.user_code import UserCode
+from sealegs.sweeps.vmapping import Vmapping
 
 REPORT_NAME = "report.html"
 
@@ -77,7 +78,9 @@ def run_sweep(
             pool = Pool(place, min(len(chosen), room), chosen[0].hardware, setup, signals)
             stack.enter_context(pool)
             watcher = stack.enter_context(closing(watcher or Watcher()))
-            scheduler = Scheduler(pool, watcher, chosen, place.attempts)
+            scheduler = Scheduler(
+                pool, watcher, chosen, place.attempts, Vmapping(plan.cells, plan.vmap_seeds)
+            )
             scheduler.check(overwrite=overwrite, allow_code_change=allow_code_change)
             if directory is not None and not signals.requested:
                 if cells is None and is_new:

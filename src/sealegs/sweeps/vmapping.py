@@ -10,7 +10,7 @@ from typing import Any
 from sealegs.errors import InputError
 from sealegs.records.directory import read_summary
 from sealegs.sweeps.jobs import Train
-from sealegs.sweeps.plan import Cell, Plan
+from sealegs.sweeps.plan import Cell
 
 _DEFAULT_WIDTH = {"cpu": 1, "gpu": 128}
 
@@ -21,16 +21,16 @@ class Vmapping:
     A cell that has begun keeps both, since its bytes depend on them.
     """
 
-    def __init__(self, plan: Plan) -> None:
-        self._limit = plan.vmap_seeds
+    def __init__(self, planned: Iterable[Cell], limit: int | None) -> None:
+        self._limit = limit
         self._variants: dict[int, list[Cell]] = defaultdict(list)
-        for cell in plan.cells:
+        for cell in planned:
             self._variants[cell.variant].append(cell)
 
     def sibling(self, cell: Cell) -> Cell:
         """Another seed of the variant, if it has one. The two must compile to one program."""
         cells = self._variants[cell.variant]
-        return cells[cells.index(cell) - 1] if self._planned_lane(cell) else cell
+        return cells[cell.index - cells[0].index - 1] if self._planned_lane(cell) else cell
 
     def grouped(self, jobs: Iterable[Train], vmappable: Container[int]) -> list[Train]:
         """`jobs`, with those that share a program joined. `vmappable` holds variants."""

@@ -21,7 +21,9 @@ from sealegs.config.values.live_objects import SCRIPT_MODULES
 from sealegs.errors import InputError, RunError, RunStopped, SealegsError, describe_with_place
 from sealegs.records.directory import check_replaceable, claimed, clear
 from sealegs.redaction import redact
+from sealegs.rollouts.lanes import Lane
 from sealegs.sweeps.jobs import Check, Clear, Job, Message, Notice, Outcome, Progress, Setup, Train
+from sealegs.sweeps.vmapped_training import is_vmappable, train_together
 from sealegs.training.hooks import Hook, RunningTrainer
 from sealegs.training.inputs.user_code import user_code
 from sealegs.training.programs import ProgramCache
@@ -50,16 +52,19 @@ class Worker:
 
     def do(self, packed: bytes) -> None:
         """Do a job, and tell how it ended."""
+        self._tell(self._outcome(packed))
+
+    def _outcome(self, job: bytes | Job, lane: Lane | None = None) -> Outcome:
         try:
             self._settle_in()
-            outcome = self._do(pickle.loads(packed))
+            outcome = self._do(pickle.loads(job) if isinstance(job, bytes) else job, lane)
         except RunStopped:
             outcome = Outcome("stopped")
         except SealegsError as error:
             outcome = Outcome("refused" if isinstance(error, InputError) else "failed", str(error))
         except (Exception, SystemExit) as error:
             outcome = Outcome("failed", describe_with_place(error))
-        self._tell(outcome)
+        return outcome
 
     def _settle_in(self) -> None:
         if self._setup is not None:
@@ -75,14 +80,16 @@ class Worker:
             setup.code.install()
             self._setup, self._code = None, setup.code
 
-    def _do(self, job: Job) -> Outcome:
+    def _do(self, job: Job, lane: Lane | None) -> Outcome:
         if self._stop.is_set():
             return Outcome("stopped")
         if isinstance(job, Check):
             return self._check(job)
         if isinstance(job, Clear):
             return _clear(job)
-        result = _finished_result(job) or self._train(job)
+        if job.lane is not None and lane is None:
+            return train_together(job, self._outcome)
+        result = _finished_result(job) or self._train(job, lane)
         if result.status != "finished":
             return Outcome("stopped")
         outcome = Outcome("finished", result=result)
@@ -113,14 +120,19 @@ class Worker:
                 allow, is_built = job.allow_code_change, cell.index == job.cell.index
                 saved.check_code(code, trainer.inputs, config, allow=allow, same_seed=is_built)
                 saved.check_resumable(cell.paths, config)
-        return Outcome("finished", code=trainer.inputs.record().modules)
+        return Outcome(
+            "finished",
+            code=trainer.inputs.record().modules,
+            is_vmappable=is_vmappable(job, trainer),
+        )
 
-    def _train(self, job: Train) -> RunResult:
+    def _train(self, job: Train, lane: Lane | None) -> RunResult:
         with Trainer(
             job.cell.experiment(),
             paths=job.cell.paths,
             programs=self._programs,
-            hooks=[_Reporter(self._tell, self._stop)],
+            lane=lane,
+            hooks=[_Reporter(self._tell, self._stop, job.cell.index)],
             allow_code_change=job.allow_code_change,
             fresh_world=job.fresh_world,
         ) as trainer:
@@ -157,12 +169,12 @@ def _refuse_edited(job: Train, trainer: Trainer) -> None:
 
 
 class _Reporter(Hook):
-    def __init__(self, tell: Callable[[Message], None], stop: Event) -> None:
-        self._tell, self._stop = tell, stop
+    def __init__(self, tell: Callable[[Message], None], stop: Event, cell_index: int) -> None:
+        self._tell, self._stop, self._cell_index = tell, stop, cell_index
 
     def on_start(self, trainer: RunningTrainer) -> None:
         self._told_at = time.monotonic()
-        self._tell(Progress(trainer.step))
+        self._tell(Progress(trainer.step, self._cell_index))
 
     def on_steps(self, trainer: RunningTrainer, rows: pl.DataFrame) -> None:
         if self._stop.is_set():

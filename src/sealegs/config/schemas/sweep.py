@@ -15,7 +15,7 @@ from sealegs.config.documents import Document, read_document, read_text
 from sealegs.config.parsing.source import Source
 from sealegs.config.schemas.experiment import ExperimentConfig, read_recorded_variables
 from sealegs.config.schemas.generators import SEED
-from sealegs.config.settings import DocumentModel, FreeForm, Label, Natural, PathText
+from sealegs.config.settings import Count, DocumentModel, FreeForm, Label, Natural, PathText
 from sealegs.config.values.credentials import CREDENTIAL, anonymous, remember_credentials
 from sealegs.config.values.frozen import thaw
 from sealegs.config.values.plain_data import writable
@@ -75,6 +75,8 @@ class SweepConfig(DocumentModel):
     """Dotted paths, each with values to try. Every combination is a family of its own."""
     output_dir: PathText | None = None
     """Where every cell writes `<cell name>/traces.jsonl`."""
+    vmap_seeds: Count | None = None
+    """The most seeds in one vmapped program. When unset, 128 on a GPU and 1 on a CPU."""
 
     @classmethod
     def from_yaml_file(cls, path: str | Path) -> Self:

@@ -10,6 +10,7 @@ from jax.custom_derivatives import SymbolicZero
 from jax.experimental.buffer_callback import buffer_callback
 
 from sealegs.arrays import Array, Tree
+from sealegs.errors import InputError
 
 
 def as_jax_function(
@@ -23,6 +24,9 @@ def as_jax_function(
     `record` does the same, and is called in its place when a gradient is to follow.
     `backward(vector, x, cotangents, for_input=)` gives the gradient for `vector`, and then for `x`.
     """
+    device = jax.config.jax_default_device or jax.default_backend()
+    if getattr(device, "platform", device) != "cpu":  # the callbacks read XLA's buffers in place
+        raise InputError("a torch module trains on the CPU only. Set JAX_PLATFORMS=cpu")
     samples = jax.tree.leaves(example)
     structure: Tree = jax.tree.structure(example)
 
