@@ -1,7 +1,7 @@
 """What the process that runs a sweep and its workers say to each other."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -33,6 +33,8 @@ class Check:
     cells: Sequence[Cell]
     overwrite: bool = False
     allow_code_change: bool = False
+    sibling: Cell | None = None
+    """A cell that must compile to the same program, if the variant is to be vmapped."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,14 @@ class Train:
     fresh_world: bool = False
     digest: bool = False
     """Also read the trace for the report, so that the workers share that work."""
+    lane: tuple[int, int] | None = None
+    """The cell's index in a vmapped program, and that program's width."""
+    others: "tuple[Train, ...]" = ()
+    """The jobs of the program's other lanes."""
+
+    @property
+    def members(self) -> "tuple[Train, ...]":
+        return self, *self.others
 
 
 Job = Check | Clear | Train
@@ -69,10 +79,14 @@ class Outcome:
     digest: "Digest | None" = None
     by_hook: bool = False
     """Whether it was one of the cell's own hooks that stopped it."""
+    is_vmappable: bool = False
+    by_cell: "Mapping[int, Outcome]" = field(default_factory=dict)
+    """For a vmapped job: how each cell ended, by its index."""
 
 
 class Progress(NamedTuple):
     step: int
+    cell_index: int
 
 
 class Notice(NamedTuple):

@@ -27,6 +27,7 @@ from sealegs.sweeps.result import SweepFailed, SweepResult
 from sealegs.sweeps.scheduler import Scheduler
 from sealegs.sweeps.search import Search
 from sealegs.sweeps.user_code import UserCode
+from sealegs.sweeps.vmapping import Vmapping
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -91,8 +92,9 @@ def run_sweep(
             setup = pickle.dumps(Setup(code, Path.cwd(), search_path, place.lock_seconds))
             signals = stack.enter_context(StopOnSignal(STOP_SIGNALS))
             pool = stack.enter_context(Pool(place, size, chosen[0].hardware, setup, signals))
+            vmapping = Vmapping(plan.cells, plan.sweep.vmap_seeds)
             runner = _Runner(
-                pool, watcher, place.attempts, signals, command, allow_code_change, fresh_world
+                pool, watcher, place.attempts, vmapping, signals, command, allow_code_change, fresh_world
             )
             # Until the search has chosen their settings, cells cannot be compared with their runs.
             unplaced = search and not overwrite
@@ -139,13 +141,14 @@ class _Runner:
     pool: Pool
     watcher: Watcher
     attempts: int
+    vmapping: Vmapping
     signals: StopOnSignal
     command: str
     allow_code_change: bool
     fresh_world: bool
 
     def check(self, cells: Sequence[Cell], *, overwrite: bool = False) -> Scheduler:
-        scheduler = Scheduler(self.pool, self.watcher, cells, self.attempts)
+        scheduler = Scheduler(self.pool, self.watcher, cells, self.attempts, self.vmapping)
         scheduler.check(overwrite=overwrite, allow_code_change=self.allow_code_change)
         return scheduler
 
@@ -158,7 +161,7 @@ class _Runner:
         self, cells: Sequence[Cell], trials: range, total: int
     ) -> Mapping[Cell, Outcome]:
         self.watcher.on_trials(trials, total)
-        scheduler = Scheduler(self.pool, self.watcher, cells, self.attempts)
+        scheduler = Scheduler(self.pool, self.watcher, cells, self.attempts, Vmapping(cells, 1))
         ended = self.train(scheduler, digest=True, last=False)
         if len(ended) < len(cells) or any(x.status == "stopped" for x in ended.values()):
             saved = f"It is saved, and {self.command} carries on from there"

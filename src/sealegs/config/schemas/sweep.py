@@ -16,7 +16,7 @@ from sealegs.config.parsing.source import SettingErrors, Source
 from sealegs.config.schemas.experiment import ExperimentConfig, read_recorded_variables
 from sealegs.config.schemas.generators import SEED
 from sealegs.config.schemas.search import SearchConfig, key_path
-from sealegs.config.settings import DocumentModel, FreeForm, Label, Natural, PathText
+from sealegs.config.settings import Count, DocumentModel, FreeForm, Label, Natural, PathText
 from sealegs.config.values.credentials import CHECKSUMS, CREDENTIAL, anonymous, remember_credentials
 from sealegs.config.values.frozen import thaw
 from sealegs.config.values.plain_data import writable
@@ -93,6 +93,8 @@ class SweepConfig(DocumentModel):
     """Tunes the families first, on seeds of its own."""
     output_dir: PathText | None = None
     """Where every cell writes `<cell name>/traces.jsonl`."""
+    vmap_seeds: Count | None = None
+    """The most seeds in one vmapped program. When unset, 128 on a GPU and 1 on a CPU."""
 
     @classmethod
     def from_yaml_file(cls, path: str | Path) -> Self:
