@@ -35,7 +35,7 @@ def test_a_narrow_terminal_splits_a_table_and_cuts_no_figure(
     study, sweep, sealegs_command, command_environment, monkeypatch
 ):
     monkeypatch.setitem(command_environment, "COLUMNS", "70")
-    shown = sealegs_command("aggregate", sweep).stdout
+    shown = sealegs_command("aggregate", sweep, "--all").stdout
     assert max(map(len, shown.splitlines())) <= 70
     for column in study.tables[0].columns[1:]:
         assert all(line in shown for cell in column.cells for line in (cell.text, *cell.details))
@@ -109,6 +109,7 @@ def test_a_cut_line_is_a_notice_and_damage_is_an_error(tmp_path, sealegs_command
     [
         (["metrics"], "use `sealegs aggregate`"),
         (["aggregate", "--tail-fraction", "2"], "--tail-fraction: must be"),
+        (["aggregate", "--columns", "regrett"], "--columns: 'regrett' is not a column. Did you"),
         (["report", "--output", "traces.jsonl"], "must end in .html"),
     ],
 )

@@ -45,12 +45,14 @@ def test_figures_are_replaced_after_their_page_was_deleted():
     assert result.write_report("report.html").is_file()
 
 
-def test_figures_without_a_mark_are_known_by_their_page(monkeypatch):
-    result = train(experiment())
-    with monkeypatch.context() as patch:
-        patch.setattr("sealegs.analysis.reporting.report.FIGURE_MARKS", {".svg": b"", ".pdf": b""})
-        result.write_report("report.html")
-    result.write_report("report.html")
+def test_the_unmarked_figures_of_the_first_release_are_known_by_their_page():
+    Path("report-figures").mkdir()
+    Path("report-figures/lifetime.svg").write_text("old")
+    Path("report.html").write_text(
+        '<title>Sealegs report</title><figure id="lifetime">'
+        '<a href="data:image/svg+xml;base64,b2xk"><a download="scores.csv" href="data:">'
+    )
+    train(experiment()).write_report("report.html")
     assert b"Sealegs" in Path("report-figures/lifetime.svg").read_bytes()
 
 

@@ -102,3 +102,29 @@ def write_learner(root, family, seed, time_constant, *, level=1.0, noise=0.2, st
         for label in more.pop("labels", ("calm", "storm", "calm", "storm"))
     ]
     return write_run(root, trace_of(segments), family=family, seed=seed, **more)
+
+
+def write_with_everything(root, families, regimes=HOSTILE_LABELS[:3]):
+    """Two seeds of each family, with something for every figure. The first is labels only."""
+    steps = np.arange(50, 601, 50)
+    updates = {"step": steps, "kl": 1 / steps, "<b>": steps, "dormant_share/actor/0": steps / 1e3}
+    updates["who"] = np.repeat(regimes, 4)
+    evaluations = [
+        {
+            "step": 200 * stage,
+            "occasion": "segment" if stage else "start",
+            "trained_on": trained_on,
+            "regime_id": regime,
+            "score": float(regime == trained_on),
+        }
+        for stage, trained_on in enumerate([None, *regimes])
+        for regime in regimes
+    ]
+    for index, family in enumerate(families):
+        for seed in range(2):
+            curve = climb(200, 10 + 10 * index + seed)
+            values = {name: np.tile(curve, 3) for name in regimes}
+            trace = trace_of([(n, curve) for n in regimes], info=values, reward_components=values)
+            rest = {"updates": updates, "evaluations": evaluations, "labels_only": index == 0}
+            write_run(root, trace, family=family, seed=seed, **rest)
+    return root

@@ -12,7 +12,9 @@ from sealegs.analysis.comparing.comparison import Comparison
 from sealegs.analysis.comparing.families import repeated_runs, separate_learners
 from sealegs.analysis.options import Scoring
 from sealegs.analysis.reporting import formats, markup
+from sealegs.analysis.reporting.finding import finding
 from sealegs.analysis.reporting.output import check_replaceable, check_suffix, write_file
+from sealegs.analysis.reporting.summary import WIDTH, summary
 from sealegs.analysis.reporting.tables import Table, study_tables
 from sealegs.analysis.scoring.digest import Digest, digest
 from sealegs.analysis.scoring.scores import score_runs
@@ -93,6 +95,11 @@ class Study(Comparison):
     """Scored runs, as data frames, tables, charts and a report."""
 
     @cached_property
+    def finding(self) -> str:
+        """Who leads, by how much over the runner-up, and whether that is beyond noise."""
+        return " ".join(finding(self))
+
+    @cached_property
     def tables(self) -> list[Table]:
         """The tables that every format but JSON and CSV shows."""
         return study_tables(self)
@@ -100,13 +107,20 @@ class Study(Comparison):
     @cached_property
     def charts(self) -> Mapping[str, "alt.TopLevelMixin"]:
         """The report's figures as Altair charts, by name."""
-        from sealegs.analysis.reporting.figures import study_figures
+        from sealegs.analysis.reporting.figures import scored_families, study_figures
+        from sealegs.analysis.reporting.static import as_altair
 
-        return {figure.name: figure.chart for figure in study_figures(self)}
+        families = scored_families(self)
+        return {figure.name: as_altair(figure, families) for figure in study_figures(self)}
 
-    def render(self, format: formats.Format = "table") -> str:
-        """The study as text: `table`, `json`, `csv`, `markdown` or `latex`."""
-        return formats.render(self, format)
+    def render(
+        self, format: formats.Format = "table", columns: str | Sequence[str] | None = None
+    ) -> str:
+        """The study as text: `table`, `json`, `csv`, `markdown` or `latex`.
+
+        With `columns`, such as `["lifetime_reward", "regret"]`, there is one table of those.
+        """
+        return formats.render(self, format, [columns] if isinstance(columns, str) else columns)
 
     def write_scores(self, path: str | os.PathLike[str]) -> Path:
         """Write `scores` as CSV that a spreadsheet can open safely."""
@@ -116,14 +130,18 @@ class Study(Comparison):
         write_file(path, formats.scores_csv(self).encode())
         return path
 
-    def write_report(self, path: str | os.PathLike[str]) -> Path:
-        """Write one HTML file, and each of its figures as SVG and PDF in a folder beside it."""
+    def write_report(self, path: str | os.PathLike[str], figure_width: float = 3.25) -> Path:
+        """Write one HTML file, and each of its figures as SVG and PDF in a folder beside it.
+
+        Those files are `figure_width` inches wide, which by default is one column of two.
+        """
         from sealegs.analysis.reporting.report import write_report
 
-        return write_report(self, Path(path).expanduser())
+        return write_report(self, Path(path).expanduser(), figure_width)
 
     def __repr__(self) -> str:
-        return self.render()
+        return formats.plain_text(summary(self, WIDTH, "render()"), WIDTH)
 
     def _repr_html_(self) -> str:
-        return markup.html_cautions(self.cautions) + "".join(map(markup.html_table, self.tables))
+        opening = f"<p>{markup.html_text(self.finding)}</p>{markup.html_cautions(self.cautions)}"
+        return opening + "".join(map(markup.html_table, formats.all_tables(self)))

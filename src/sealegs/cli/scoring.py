@@ -2,7 +2,8 @@
 
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
@@ -70,20 +71,35 @@ def with_scoring_options(*, families: bool) -> Callable[[Command], Command]:
 
 
 def study_of(sources: list[Path], options: dict[str, Any]) -> "Study":
-    """Score with the options that were given. An error names an option as it is typed."""
+    """Score with the options that were given."""
     from sealegs.analysis import aggregate
 
-    try:
+    with errors_by_flag():
         return aggregate(sources, **{k: value for k, value in options.items() if value is not None})
+
+
+@contextmanager
+def errors_by_flag() -> Iterator[None]:
+    """Make an error name an option as it is typed."""
+    try:
+        yield
     except SettingError as error:
         raise InputError(f"{_flag(str(error.path[0]))}: {error.problem}") from None
 
 
-def print_tables(tables: list["Table"], cautions: list[str]) -> None:
-    """Print tables as wide as the terminal allows, and the cautions under them."""
+def print_summary(study: "Study") -> None:
+    """Print the finding, the cautions and one table."""
+    from sealegs.analysis.reporting.summary import WIDTH, summary
+
+    width = min(out.width, WIDTH)
+    out.print(summary(study, width, "`sealegs aggregate --all`"), width=width)
+
+
+def print_tables(tables: list["Table"], cautions: list[str], finding: Sequence[str] = ()) -> None:
+    """Print the finding and the cautions, and then tables as wide as the terminal allows."""
     from sealegs.analysis.reporting.markup import terminal
 
-    out.print(terminal(tables, cautions, out.width))
+    out.print(terminal(tables, cautions, out.width, finding))
 
 
 def print_text(text: str, cautions: list[str]) -> None:

@@ -10,6 +10,7 @@ from sealegs.analysis.scoring.frozen import Matrix
 from sealegs.analysis.scoring.scores import RunScore
 from sealegs.analysis.scoring.worlds import equally_long, grouped, share_a_schedule, worlds
 from sealegs.analysis.traces.runs import Run
+from sealegs.analysis.traces.tuning import Search
 from sealegs.phrases import listed
 
 _READY_MADE = ("scripted", "bundle")
@@ -31,6 +32,16 @@ def cautions(
         *_matrices(digests, matrices, scoring),
     ]
     return list(dict.fromkeys(found))
+
+
+def edge_cautions(searches: Sequence[Search]) -> Iterator[str]:
+    """A sentence for each family whose search may have been too narrow."""
+    for family, tuned in (item for search in searches for item in search.families.items()):
+        if paths := [setting.path for setting in tuned.settings if setting.at_edge]:
+            yield (
+                f"The search for {family} ended at the edge of the range of {listed(paths)}. A "
+                "wider range may do better."
+            )
 
 
 def _absent_runs(runs: Sequence[Run], digests: Sequence[Digest], scoring: Scoring) -> Iterator[str]:

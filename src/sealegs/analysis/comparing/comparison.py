@@ -7,8 +7,9 @@ from functools import cached_property
 import polars as pl
 
 from sealegs.analysis.comparing import curves, frames
-from sealegs.analysis.comparing.cautions import cautions
+from sealegs.analysis.comparing.cautions import cautions, edge_cautions
 from sealegs.analysis.comparing.comparability import reward_of
+from sealegs.analysis.comparing.ranking import Ranking, rank
 from sealegs.analysis.options import Scoring
 from sealegs.analysis.scoring import frozen
 from sealegs.analysis.scoring.digest import Digest
@@ -16,6 +17,10 @@ from sealegs.analysis.scoring.metrics import FROZEN_METRICS, METRICS, Metric, me
 from sealegs.analysis.scoring.scores import RunScore
 from sealegs.analysis.scoring.worlds import incomparable_families
 from sealegs.analysis.traces.runs import Run
+from sealegs.analysis.traces.tuning import Search, read_searches
+
+MAX_REGIMES = 12
+"""A table with a column per regime is left out above this many. JSON has them all."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,6 +59,17 @@ class Comparison:
     def regimes(self) -> pl.DataFrame:
         """A row per run and regime."""
         return frames.regime_scores(self.results)
+
+    @cached_property
+    def regime_metrics(self) -> dict[str, pl.DataFrame]:
+        """For the signal and each traced key, a row per family and regime, if those are few."""
+        if not 1 < self.regimes["regime_id"].n_unique() <= MAX_REGIMES:
+            return {}
+        info = [x for x in self.regimes.columns if x.startswith("info.") and x != self.signal]
+        return {
+            name: self._summarize(self.regimes, [self.metric(name)], by="regime_id")
+            for name in ("per_configuration_reward", *info)
+        }
 
     @cached_property
     def shifts(self) -> pl.DataFrame:
@@ -106,12 +122,12 @@ class Comparison:
     @cached_property
     def curves(self) -> pl.DataFrame:
         """Each family's signal, reward terms and traced keys by step, with intervals."""
-        return curves.lifetime_curves(self.digests)
+        return curves.as_frame(curves.lifetime_curves(self.digests))
 
     @cached_property
     def aligned_curves(self) -> pl.DataFrame:
         """Each family's signal by steps since a shift, with intervals."""
-        return curves.aligned_curves(self.digests)
+        return curves.as_frame(curves.aligned_curves(self.digests))
 
     @cached_property
     def updates(self) -> pl.DataFrame:
@@ -126,7 +142,18 @@ class Comparison:
     @cached_property
     def cautions(self) -> list[str]:
         """What a reader must know before trusting the comparison."""
-        return cautions(self.runs, self.results, self._matrices, self.scoring)
+        found = cautions(self.runs, self.results, self._matrices, self.scoring)
+        return [*found, *edge_cautions(self.searches)]
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        """The families in order of their lifetime reward, and the first one's lead."""
+        return rank(self.digests, self.scores, self.metrics, self.scoring)
+
+    @cached_property
+    def searches(self) -> list[Search]:
+        """How the families were tuned, for each sweep that had a search."""
+        return read_searches(self.runs)
 
     @cached_property
     def _matrices(self) -> list[frozen.Matrix]:

@@ -140,7 +140,7 @@ def summarize(
     for key, part in parts.items():
         families = part.partition_by("family", as_dict=True)
         for metric in metrics:
-            samples = {name: _by_task(own, metric) for (name,), own in families.items()}
+            samples = {name: by_task(own, metric) for (name,), own in families.items()}
             for family, own in samples.items():
                 against = samples.get(baseline) if family != baseline else None
                 place = {"family": family, **({by: key[0]} if by else {}), "metric": metric.name}
@@ -156,7 +156,7 @@ def without_comparison(summary: pl.DataFrame, **values: Iterable[str]) -> pl.Dat
     return summary.with_columns(pl.when(~withheld).then(columns))
 
 
-def _by_task(runs: pl.DataFrame, metric: Metric) -> dict[Hashable, Scores]:
+def by_task(runs: pl.DataFrame, metric: Metric) -> dict[Hashable, Scores]:
     """Scores by task and world, so that runs of different worlds never meet."""
     rows = runs.select("task", "world", "seed", metric.name).drop_nulls(metric.name).iter_rows()
     tasks = grouped(rows, lambda row: row[:2])

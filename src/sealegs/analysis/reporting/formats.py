@@ -8,13 +8,15 @@ from dataclasses import asdict
 from typing import Any, Literal, get_args
 
 import polars as pl
-from rich.console import Console
+from rich.console import Console, RenderableType
 
 from sealegs.analysis.comparing.comparison import Comparison
 from sealegs.analysis.comparing.frames import summarize
 from sealegs.analysis.reporting import markup, wording
+from sealegs.analysis.reporting.finding import finding
 from sealegs.analysis.reporting.run_tables import run_tables
-from sealegs.analysis.reporting.tables import Table, study_tables
+from sealegs.analysis.reporting.setup_tables import search_tables
+from sealegs.analysis.reporting.tables import Table, chosen_table, study_tables
 from sealegs.analysis.scoring.metrics import FROZEN_METRICS, METRICS
 from sealegs.errors import SettingError, suggest
 
@@ -30,13 +32,24 @@ _TEXT_WIDTH = 120
 _FORMULA_START = r"^\s*[=+\-@]|^[\t\r]"
 
 
-def render(study: Comparison, format: Format) -> str:
+def all_tables(study: Comparison, columns: Sequence[str] | None = None) -> list[Table]:
+    """Every table of results and of tuning, or else one table of the chosen `columns`."""
+    if columns is not None:
+        return [chosen_table(study, columns)]
+    return [*study_tables(study), *search_tables(study)]
+
+
+def render(study: Comparison, format: Format, columns: Sequence[str] | None = None) -> str:
     """The comparison of a study's families."""
+    if columns is not None and format in ("json", "csv"):
+        raise SettingError(
+            ("columns",), f"is for table, markdown and latex. {format} has them all."
+        )
     if format == "json":
         return _json(_study_document(study))
     if format == "csv":
         return csv(_all_estimates(study))
-    return _tables(study_tables(study), study.cautions, format)
+    return _tables(all_tables(study, columns), study, format)
 
 
 def render_run(study: Comparison, format: Format) -> str:
@@ -52,7 +65,7 @@ def render_run(study: Comparison, format: Format) -> str:
         parts = {"run": study.scores, "regime": study.regimes, "shift": study.shifts}
         rows = [part.select(pl.lit(scope).alias("scope"), "*") for scope, part in parts.items()]
         return csv(_with_context(pl.concat(rows, how="diagonal_relaxed"), study))
-    return _tables(run_tables(study), study.cautions, format)
+    return _tables(run_tables(study), study, format)
 
 
 def scores_csv(study: Comparison) -> str:
@@ -72,18 +85,23 @@ def csv(frame: pl.DataFrame) -> str:
     return frame.with_columns(guarded.name.keep()).write_csv()
 
 
-def _tables(tables: Sequence[Table], cautions: Sequence[str], format: str) -> str:
+def plain_text(content: RenderableType, width: int) -> str:
+    """What a terminal of this width would show, without its colours."""
+    text = io.StringIO()
+    Console(file=text, width=width, color_system=None, force_jupyter=False).print(content)
+    return text.getvalue()
+
+
+def _tables(tables: Sequence[Table], study: Comparison, format: str) -> str:
     if format == "markdown":
-        return markup.markdown(tables, cautions)
+        return markup.markdown(tables, study.cautions, finding(study))
     if format == "latex":
-        return markup.latex(tables, cautions)
+        return markup.latex(tables, study.cautions, finding(study))
     if format != "table":
         problem = f"{format!r} is not known. {suggest(format, get_args(Format))}"
         raise SettingError(("format",), problem)
-    text = io.StringIO()
-    console = Console(file=text, width=_TEXT_WIDTH, color_system=None, force_jupyter=False)
-    console.print(markup.terminal(tables, cautions, _TEXT_WIDTH))
-    return text.getvalue()
+    content = markup.terminal(tables, study.cautions, _TEXT_WIDTH, finding(study))
+    return plain_text(content, _TEXT_WIDTH)
 
 
 def _method(study: Comparison) -> dict[str, Any]:
@@ -114,11 +132,17 @@ def _study_document(study: Comparison) -> dict[str, Any]:
         totals | result.to_dict()
         for totals, result in zip(study.scores.to_dicts(), study.results, strict=True)
     ]
-    return _method(study) | {"cautions": study.cautions, "families": families, "runs": runs}
+    return _method(study) | {
+        "finding": " ".join(finding(study)),
+        "cautions": study.cautions,
+        "searches": [search.model_dump() for search in study.searches],
+        "families": families,
+        "runs": runs,
+    }
 
 
 def _all_estimates(study: Comparison) -> pl.DataFrame:
-    """The metrics, and under them the frozen policy's figures, which have a cycle."""
+    """The metrics, the frozen policy's figures by cycle, and the figures by regime."""
     estimates = study.metrics
     if not study.transfer.is_empty():
         frozen = study.transfer.with_columns(
@@ -126,6 +150,14 @@ def _all_estimates(study: Comparison) -> pl.DataFrame:
             title=pl.col("metric").replace({x.name: x.title for x in FROZEN_METRICS.values()}),
         )
         estimates = pl.concat([estimates, frozen], how="diagonal_relaxed")
+    for name, estimated in study.regime_metrics.items():
+        metric = study.metric(name)
+        rows = estimated.with_columns(
+            metric=pl.lit(f"regime_{metric.name}"),
+            title=pl.lit(metric.title),
+            resolution=pl.lit(metric.resolution(study.digests), pl.Int64),
+        )
+        estimates = pl.concat([estimates, rows], how="diagonal_relaxed")
     estimates = estimates.with_columns(
         baseline=pl.lit(study.scoring.baseline), difference_of=pl.lit(study.scoring.statistic)
     ).join(

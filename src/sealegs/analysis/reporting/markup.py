@@ -4,6 +4,7 @@ import html
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from rich import box
 from rich.cells import cell_len
@@ -31,31 +32,51 @@ _LATEX_ESCAPES = str.maketrans(
         "†": r"\dag{}",
     }
 )
-_COLUMN_GAP = 3
+_COLUMN_GAP = 2
+_PRINTED_WIDTH, _PRINTED_LABEL_WIDTH = 124, 26
+"""The characters that fit across a sheet of A4, and those that a label gets before it wraps."""
 
 
-def terminal(tables: Sequence[Table], cautions: Sequence[str], width: int) -> RenderableType:
+def terminal(
+    tables: Sequence[Table], cautions: Sequence[str], width: int, finding: Sequence[str] = ()
+) -> RenderableType:
     """For Rich. A table that is wider than `width` is split, so that no figure is cut or folded."""
     parts: list[RenderableType] = []
-    for table in tables:
-        parts.append(Text(printable(table.title), style="bold"))
-        for columns in _fitting(table.columns, width):
-            grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-            for column in columns:
-                side: JustifyMethod = "left" if column.is_label else "right"
-                room = min(_width(column), width // 2)
-                heading = textwrap.fill(printable(_heading(column)), room, break_on_hyphens=False)
-                grid.add_column(Text(heading), justify=side, overflow="fold", width=room)
-            for row in Table("", "", columns).rows():
-                grid.add_row(*map(_terminal_cell, row))
-            parts += [grid, Text()]
-        parts += [Text(printable(table.caption), style="dim"), Text()]
+    if finding:
+        first, *rest = map(printable, finding)
+        parts.append(Text(" ").join([Text(first, style="bold"), *map(Text, rest)]))
     parts += [Text.assemble(("caution: ", "yellow"), printable(text)) for text in cautions]
+    for table in tables:
+        parts += [Text()] * bool(parts) + [Text(printable(table.title), style="bold")]
+        for index, columns in enumerate(_fitting(table.columns, width, width // 3)):
+            parts += [Text()] * bool(index) + [_terminal_grid(columns, width)]
+        parts.append(Text(printable(_caption(table, "*")), style="dim"))
     return Group(*parts)
 
 
-def markdown(tables: Sequence[Table], cautions: Sequence[str]) -> str:
-    blocks = []
+def first_part(table: Table, width: int) -> Table:
+    """A table with as many of its columns as a terminal of this width shows side by side."""
+    return replace(table, columns=next(_fitting(table.columns, width, width // 3)))
+
+
+def _terminal_grid(columns: Sequence[Column], width: int) -> RichTable:
+    grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+    all_text = all(column.is_label for column in columns)
+    for column in columns:
+        side: JustifyMethod = "left" if column.is_label else "right"
+        room = _width(column, width // 3)
+        heading = textwrap.fill(printable(_heading(column)), room, break_on_hyphens=False)
+        grid.add_column(
+            Text(heading), justify=side, overflow="fold", width=None if all_text else room
+        )
+    for row in Table("", "", columns).rows():
+        grid.add_row(*map(_terminal_cell, row))
+    return grid
+
+
+def markdown(tables: Sequence[Table], cautions: Sequence[str], finding: Sequence[str]) -> str:
+    blocks = [f"**Finding:** {_markdown_text(' '.join(finding))}"]
+    blocks += [f"**Caution:** {_markdown_text(text)}" for text in cautions]
     for table in tables:
         rows = [
             [_markdown_text(_heading(column)) for column in table.columns],
@@ -63,25 +84,26 @@ def markdown(tables: Sequence[Table], cautions: Sequence[str]) -> str:
             *([_markdown_cell(cell) for cell in row] for row in table.rows()),
         ]
         grid = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-        blocks += [f"### {_markdown_text(table.title)}", grid, _markdown_text(table.caption)]
-    blocks += [f"**Caution:** {_markdown_text(text)}" for text in cautions]
+        caption = _markdown_text(_caption(table, "Bold"))
+        blocks += [f"### {_markdown_text(table.title)}", grid, caption]
     return "\n\n".join(blocks) + "\n"
 
 
-def latex(tables: Sequence[Table], cautions: Sequence[str]) -> str:
-    lines = ["% Needs the booktabs and graphicx packages."]
+def latex(tables: Sequence[Table], cautions: Sequence[str], finding: Sequence[str]) -> str:
+    lines = ["% Needs the booktabs and graphicx packages.", f"% {_latex_text(' '.join(finding))}"]
     lines += [f"% Caution: {_latex_text(text)}" for text in cautions]
     for table in tables:
         rows = [
             [_latex_cell(cell, column) for cell, column in zip(row, table.columns, strict=True)]
             for row in table.rows()
         ]
+        caption = f"{table.title}. {_caption(table, 'Bold')}"
         sides = "".join("l" if column.is_label else "r" for column in table.columns)
         lines += [
             "",
             r"\begin{table}",
             r"\centering",
-            rf"\caption{{{_latex_text(f'{table.title}. {table.caption}')}}}",
+            rf"\caption{{{_latex_text(caption)}}}",
             r"\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{sides}}}",
@@ -97,17 +119,40 @@ def latex(tables: Sequence[Table], cautions: Sequence[str]) -> str:
 
 
 def html_table(table: Table) -> str:
-    sides = ['style="text-align:left"' if c.is_label else 'class="number"' for c in table.columns]
-    headings = "".join(
-        f'<th scope="col" {side}>{html_text(_heading(column))}</th>'
-        for column, side in zip(table.columns, sides, strict=True)
+    """For a notebook, or for the report, whose script makes it sortable."""
+    parts = list(_fitting(table.columns, _PRINTED_WIDTH, _PRINTED_LABEL_WIDTH))
+    grids = [("scroll", table.columns)]
+    if len(parts) > 1:
+        grids = [("scroll on-screen", table.columns), *(("on-paper", part) for part in parts)]
+    terms = "".join(
+        f"<div><dt>{html_text(x.title)}</dt> <dd>{html_text(x.definition)}</dd></div>"
+        for x in table.columns
+        if x.definition
     )
-    rows = "".join(f"<tr>{''.join(map(_html_cell, row, sides))}</tr>\n" for row in table.rows())
     return (
-        f'<h3>{html_text(table.title)}</h3>\n<div class="scroll"><table>\n'
-        f"<thead><tr>{headings}</tr></thead>\n<tbody>\n{rows}</tbody></table></div>\n"
-        f'<p class="caption">{html_text(table.caption)}</p>\n'
+        f'<div class="table"><h3>{html_text(table.title)}</h3>\n'
+        + "".join(
+            f'<div class="{kind}"{" hidden" * (kind == "on-paper")}>{_html_grid(columns)}</div>\n'
+            for kind, columns in grids
+        )
+        + f'<p class="caption">{html_text(_caption(table, "Bold"))}</p>\n'
+        + (terms and f"<details><summary>What the columns mean</summary><dl>{terms}</dl></details>")
+        + "</div>\n"
     )
+
+
+def _html_grid(columns: Sequence[Column]) -> str:
+    sides = ['class="label"' if column.is_label else 'class="number"' for column in columns]
+    headings = "".join(
+        f'<th scope="col" {side} data-better="{column.better}" '
+        f'data-definition="{html_text(column.definition)}">{html_text(_heading(column))}</th>'
+        for column, side in zip(columns, sides, strict=True)
+    )
+    rows = "".join(
+        f"<tr>{''.join(map(_html_cell, row, sides))}</tr>\n"
+        for row in Table("", "", columns).rows()
+    )
+    return f"<table>\n<thead><tr>{headings}</tr></thead>\n<tbody>\n{rows}</tbody></table>"
 
 
 def html_cautions(cautions: Sequence[str]) -> str:
@@ -123,20 +168,26 @@ def _heading(column: Column) -> str:
     return column.title + _ARROWS[column.better] + "†" * column.approximate
 
 
-def _width(column: Column) -> int:
-    """Wide enough for any line of a cell, and for any word of the heading."""
+def _caption(table: Table, mark: str) -> str:
+    has_best = any(cell.is_best for column in table.columns for cell in column.cells)
+    return table.caption + f" {mark} marks the best." * has_best
+
+
+def _width(column: Column, most: int) -> int:
+    """Wide enough for any number. Beyond `most`, a label or a word of the heading is folded."""
     words = _heading(column).split(" ")
-    lines = [line for cell in column.cells for line in (cell.text, *cell.details)]
-    return max(cell_len(printable(text)) for text in (*words, *lines, " "))
+    lines = [x for cell in column.cells for x in ("*" * cell.is_best + cell.text, *cell.details)]
+    heading, cells = (max(cell_len(printable(x)) for x in (*each, " ")) for each in (words, lines))
+    return min(max(heading, cells), most) if column.is_label else max(min(heading, most), cells)
 
 
-def _fitting(columns: Sequence[Column], width: int) -> Iterator[list[Column]]:
+def _fitting(columns: Sequence[Column], width: int, most: int) -> Iterator[list[Column]]:
     labels = [column for column in columns if column.is_label]
     part: list[Column] = []
     for column in columns:
         if column.is_label:
             continue
-        needed = sum(_width(each) + _COLUMN_GAP for each in (*labels, *part, column))
+        needed = sum(_width(each, most) + _COLUMN_GAP for each in (*labels, *part, column))
         if part and needed - _COLUMN_GAP > width:
             yield labels + part
             part = []
@@ -146,7 +197,9 @@ def _fitting(columns: Sequence[Column], width: int) -> Iterator[list[Column]]:
 
 def _terminal_cell(cell: Cell) -> Text:
     details = ((f"\n{printable(line)}", "dim") for line in cell.details)
-    return Text.assemble(printable(cell.text), *details)
+    return Text.assemble(
+        (f"*{cell.text}", "bold") if cell.is_best else printable(cell.text), *details
+    )
 
 
 def _markdown_text(text: str) -> str:
@@ -154,8 +207,9 @@ def _markdown_text(text: str) -> str:
 
 
 def _markdown_cell(cell: Cell) -> str:
-    remarks = (line if line.startswith("[") else f"({line})" for line in cell.details)
-    return " ".join([_markdown_text(cell.text), *remarks])
+    remarks = (x if x.startswith("[") else f"({_markdown_text(x)})" for x in cell.details)
+    stars = "**" * cell.is_best
+    return " ".join([stars + _markdown_text(cell.text) + stars, *remarks])
 
 
 def _latex_text(text: str) -> str:
@@ -166,9 +220,8 @@ def _latex_cell(cell: Cell, column: Column) -> str:
     lines = [_latex_text(line) for line in (cell.text, *cell.details)]
     if not column.is_label:
         lines = [line.replace("-", "$-$") for line in lines]
-    return _latex_stack(
-        [lines[0], *(rf"{{\scriptsize {line}}}" for line in lines[1:])], column, "t"
-    )
+    first = rf"\textbf{{{lines[0]}}}" if cell.is_best else lines[0]
+    return _latex_stack([first, *(rf"{{\scriptsize {line}}}" for line in lines[1:])], column, "t")
 
 
 def _latex_heading(column: Column) -> str:
@@ -189,4 +242,6 @@ def _latex_stack(lines: Sequence[str], column: Column, anchor: str) -> str:
 
 def _html_cell(cell: Cell, side: str) -> str:
     details = "".join(f"<br><small>{html_text(line)}</small>" for line in cell.details)
-    return f"<td {side}>{html_text(cell.text)}{details}</td>"
+    value = "" if cell.value is None else f' data-value="{cell.value}"'
+    tag = "strong" if cell.is_best else "span"
+    return f"<td {side}{value}><{tag}>{html_text(cell.text)}</{tag}>{details}</td>"

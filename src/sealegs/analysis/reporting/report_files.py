@@ -11,6 +11,8 @@ from sealegs.analysis.reporting.output import check_replaceable, read_existing
 
 TITLE = "Sealegs report"
 """How every report's title begins."""
+_SCORES_LINKS = (b'<button data-file="scores.csv"', b'download="scores.csv" href="data:')
+"""How a page offers its scores, and how those of version 0.1 did."""
 FIGURE_MARKS = {".svg": b"\n<!-- Drawn by Sealegs -->\n", ".pdf": b"\n% Drawn by Sealegs\n"}
 """The comment that ends each figure's file, by which it is known without its page."""
 
@@ -40,11 +42,11 @@ def remove_report(path: Path) -> None:
 
 
 def _is_report(page: bytes) -> bool:
-    return f"<title>{TITLE}".encode() in page and b'download="scores.csv" href="data:' in page
+    return f"<title>{TITLE}".encode() in page and any(link in page for link in _SCORES_LINKS)
 
 
 def _is_figure(page: bytes, content: bytes) -> bool:
-    """Whether a file has the mark, or is one that the page links to byte for byte."""
+    """Whether a file has the mark, or is one that a page of version 0.1 links to byte for byte."""
     link = b';base64,%b"' % base64.b64encode(content)
     return content.endswith(tuple(FIGURE_MARKS.values())) or link in page
 

@@ -1,15 +1,16 @@
 """The tables of a single run: what `sealegs metrics` shows."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from sealegs.analysis.comparing.comparison import Comparison
-from sealegs.analysis.reporting import wording
+from sealegs.analysis.reporting import definitions, wording
 from sealegs.analysis.reporting.tables import (
     Cell,
     Column,
     Row,
     Table,
     estimates_column,
+    further_metrics,
     resolution_note,
 )
 from sealegs.analysis.scoring.metrics import WHOLE_LIFE
@@ -25,9 +26,8 @@ def run_tables(study: Comparison) -> list[Table]:
     def table(title: str, label: Column, rows: list[Row], names: list[str], caption: str) -> Table:
         columns = [_column(study, rows, name) for name in names]
         grants = ", ".join(digest.run.grants)
-        caption = " ".join(
-            filter(None, [wording.method(study), caption, grants and f"Grants: {grants}."])
-        )
+        grants = grants and f"Grants: {grants}. {definitions.of_grants(grants)}"
+        caption = " ".join(filter(None, [wording.method(study), caption, grants]))
         caption += resolution_note(digest.resolution if any(c.approximate for c in columns) else 1)
         return Table(wording.marked(title, study), caption, [label, *columns])
 
@@ -41,7 +41,9 @@ def run_tables(study: Comparison) -> list[Table]:
         ["per_configuration_reward", "forgetting", "stability", "performance_gap", *info],
         bound,
     )
-    places = [Cell(f"{s.shift_step:,}: {s.previous} to {s.to}") for s in result.shifts]
+    places = [
+        Cell(f"{s.shift_step:,}: {s.previous} to {s.to}", value=s.shift_step) for s in result.shifts
+    ]
     shifts = table(
         "Shifts",
         Column("Shift", places, is_label=True),
@@ -52,8 +54,8 @@ def run_tables(study: Comparison) -> list[Table]:
     life = table(
         "Over the whole life",
         Column("Run", [Cell(digest.run.name)], is_label=True),
-        [result.totals()],
-        [name for name in WHOLE_LIFE if name in study.scores.columns],
+        study.scores.to_dicts(),
+        [name for name in (*WHOLE_LIFE, *further_metrics(study)) if name in study.scores.columns],
         f"{wording.lifetime_sentence(study)} {reference}",
     )
     return [regimes, shifts, life] if result.shifts else [regimes, life]
@@ -62,10 +64,13 @@ def run_tables(study: Comparison) -> list[Table]:
 def _column(study: Comparison, rows: list[Row], name: str) -> Column:
     metric = study.metric(name)
     column = estimates_column(metric.title, rows, name, metric, metric.resolution(study.digests))
+    column = replace(column, key=name, definition=definitions.of_metric(study, metric))
     if name not in _CENSORED:
         return column
     cells = [
-        Cell(f"never (> {row['horizon']:,})") if row[_CENSORED[name]] else cell
+        Cell(f"never (> {row['horizon']:,})", value=row["horizon"])
+        if row[_CENSORED[name]]
+        else cell
         for cell, row in zip(column.cells, rows, strict=True)
     ]
-    return Column(metric.title, cells, column.better, column.approximate)
+    return replace(column, cells=cells)

@@ -23,14 +23,22 @@ def number(value: float, decimals: int) -> str:
     return f"{value:z.{decimals if decimals <= 6 else 0}f}"
 
 
+def count(number: int, noun: str) -> str:
+    plural = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}s"
+    return f"{number:,} {noun if number == 1 else plural}"
+
+
 def interval(low: float, high: float, decimals: int) -> str:
-    """`[low, high]`, with more digits if rounding would make its ends equal."""
+    return f"[{', '.join(apart(low, high, decimals))}]"
+
+
+def apart(low: float, high: float, decimals: int) -> tuple[str, str]:
+    """Two numbers, with more digits if rounding would make them equal."""
     candidates = chain(
         ((number(low, each), number(high, each)) for each in (decimals, *range(decimals + 1, 7))),
         ((f"{low:.{digits}e}", f"{high:.{digits}e}") for digits in range(3, 17)),
     )
-    ends = next((pair for pair in candidates if pair[0] != pair[1]), (str(low), str(high)))
-    return f"[{', '.join(ends)}]"
+    return next((pair for pair in candidates if pair[0] != pair[1]), (str(low), str(high)))
 
 
 def signal_name(study: Comparison, *, frozen: bool = False) -> str:

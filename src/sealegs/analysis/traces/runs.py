@@ -19,9 +19,12 @@ from sealegs.records.integrity import find_damage
 from sealegs.records.layout import FORMAT_VERSION, SWEEP_NAME, TRACE_NAMES, RunPaths
 from sealegs.records.reading import read_columns, read_first_row, read_json, read_rows
 
+SEARCH_NAME = "search.json"
+
 _log = logging.getLogger(__name__)
 _CELL_NAME = re.compile(r"(?P<family>.+)[-_]seed(?P<seed>[0-9]+)")
 _TRACE_SUFFIXES = (".jsonl", ".jsonl.gz", ".ndjson")
+_TRIALS_FOLDER = "search"
 _NOT_TRACES = ("updates.jsonl", "evaluations.jsonl")
 _FOUND_WHILE_RUNNING = ("labels_only", "inert_axes", "equivalent_regimes")
 """Fields of the trace's header on which the summary has the last word."""
@@ -69,8 +72,9 @@ class Run:
     """By kind, what kept it out of another world of its task."""
     other_settings: Sequence[str] = ()
     """The learner's settings or code that split it from the family that it was named after."""
-    release: str | None = None
-    """The version of Sealegs that stored it."""
+    versions: Mapping[str, Any] = field(default_factory=dict)
+    """Of Sealegs, Python and the libraries that it ran with."""
+    git_commit: str | None = None
     damage: str | None = None
     """What is wrong with the files of a finished run."""
 
@@ -78,6 +82,11 @@ class Run:
     def place(self) -> str:
         """What to call the run in an error."""
         return self.name if isinstance(self.source, MemoryRun) else str(self.source.trace)
+
+    @property
+    def release(self) -> str | None:
+        """The version of Sealegs that stored it."""
+        return self.versions.get("sealegs")
 
     @property
     def labels_only(self) -> bool:
@@ -177,7 +186,7 @@ def _search(path: Path) -> Iterator[tuple[RunPaths, Mapping[str, Any]]]:
     for cell in _cells(path / SWEEP_NAME):
         yield RunPaths.in_directory(path / cell["folder"]), cell
     for child in sorted(path.iterdir()):
-        if child.name.startswith("."):
+        if child.name.startswith(".") or _holds_trials(child):
             continue
         if child.is_dir():
             if not path.resolve().is_relative_to(child.resolve()):  # A link may point back up.
@@ -187,6 +196,13 @@ def _search(path: Path) -> Iterator[tuple[RunPaths, Mapping[str, Any]]]:
                 yield RunPaths.of_trace(child), {}
             else:
                 _log.warning("%s: is not a trace, and is ignored.", child)
+
+
+def _holds_trials(folder: Path) -> bool:
+    """Whether a folder has a sweep's tuning trials, which are no runs of its families."""
+    return folder.name == _TRIALS_FOLDER and (
+        folder.with_name(SEARCH_NAME).is_file() or any(folder.glob("*/trials.json"))
+    )
 
 
 def _summary(paths: RunPaths) -> dict[str, Any]:
@@ -234,7 +250,8 @@ def _on_disk(paths: RunPaths, cell: Mapping[str, Any]) -> Run:
     return replace(
         run,
         inputs=World.of(summary, config),
-        release=(summary.get("versions") or {}).get("sealegs"),
+        versions=summary.get("versions") or {},
+        git_commit=summary.get("git_commit"),
         damage=damage.reason if damage else None,
     )
 

@@ -19,6 +19,7 @@ def metrics(
     **options: Any,
 ) -> None:
     """Score one run: per regime, per shift and over its whole life."""
+    from sealegs.analysis.reporting.finding import finding
     from sealegs.analysis.reporting.formats import render_run
     from sealegs.analysis.reporting.run_tables import run_tables
     from sealegs.analysis.traces.runs import find_runs
@@ -27,6 +28,6 @@ def metrics(
         raise InputError(f"{trace}: holds {count} runs. Name one, or use `sealegs aggregate`.")
     study = study_of([trace], options)
     if format == "table":
-        print_tables(run_tables(study), study.cautions)
+        print_tables(run_tables(study), study.cautions, finding(study))
     else:
         print_text(render_run(study, format), study.cautions)

@@ -5,7 +5,13 @@ from typing import Annotated, Any
 
 import typer
 
-from sealegs.cli.scoring import Sources, print_cautions, study_of, with_scoring_options
+from sealegs.cli.scoring import (
+    Sources,
+    errors_by_flag,
+    print_cautions,
+    study_of,
+    with_scoring_options,
+)
 from sealegs.cli.terminal import notice
 
 app = typer.Typer()
@@ -18,12 +24,16 @@ def report(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE.html", help="Where to write the page.")
     ] = Path("report.html"),
+    figure_width: Annotated[
+        float, typer.Option(metavar="INCHES", help="The width of the SVG and PDF figures.")
+    ] = 3.25,
     **options: Any,
 ) -> None:
-    """Write one HTML file that works offline, and each of its figures as SVG and PDF."""
+    """Write one interactive page that works offline, and its figures as SVG and PDF."""
     from sealegs.analysis.reporting.report_files import figure_folder
 
     study = study_of(sources, options)
-    study.write_report(output)
+    with errors_by_flag():
+        study.write_report(output, figure_width)
     print_cautions(study.cautions)
     notice(f"Wrote {output}, and its figures in {figure_folder(output)}")
