@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from synthetic_runs import HOSTILE_LABELS, trace_of, write_learner, write_run, write_with_everything
 
 from sealegs.analysis import MemoryRun, aggregate
+from sealegs.analysis.reporting.drawing import svg_drawer
 from sealegs.analysis.reporting.figures import rounded, study_figures
 from sealegs.analysis.reporting.labels import wrapped_labels
 from sealegs.errors import InputError
@@ -126,6 +127,11 @@ def test_a_category_is_never_averaged_however_often_it_changes(tmp_path):
         strip = figures[f"in_force_{name}"].panels[0].rows[0]
         assert (strip["stop"], strip["category"]) == (stops, categories)
     assert "commonest" in figures["in_force_context"].caption
+
+
+def test_a_chart_that_cannot_be_drawn_says_why():
+    with svg_drawer() as draw, pytest.raises(RuntimeError, match=r"(?s)not drawn.*Invalid spec"):
+        list(draw([{"mark": "point"}, {}]))
 
 
 def test_the_smallest_run_has_a_report(tmp_path):

@@ -27,7 +27,7 @@ def test_a_report_replaces_an_earlier_one_with_its_figures_and_nothing_else():
     assert not Path("report.html").exists()
 
 
-@pytest.mark.parametrize("name", ["lifetime.svg", "intervals.pdf"])
+@pytest.mark.parametrize("name", ["lifetime.svg", "lifetime.pdf"])
 def test_someone_elses_figure_is_neither_replaced_nor_removed(name):
     result = train(experiment())
     result.write_report("report.html")

@@ -8,7 +8,7 @@ from typing import Any
 from rich.filesize import decimal
 
 from sealegs.cli.run_table import print_regimes
-from sealegs.cli.scoring import print_tables
+from sealegs.cli.scoring import print_summary
 from sealegs.cli.sweep_progress import SweepProgress
 from sealegs.cli.terminal import notice, out
 from sealegs.phrases import printable
@@ -66,7 +66,7 @@ def _preview(plan: Plan, cells: Sequence[Cell]) -> None:
 
 def _print_result(result: SweepResult) -> None:
     if result.report is not None:
-        print_tables(result.study.tables, result.study.cautions)
+        print_summary(result.study)
         out.print(f"Report: {result.report}", soft_wrap=True)
     elif len(result.outcomes) == 1:
         for name, run in result.runs.items():

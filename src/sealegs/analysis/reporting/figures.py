@@ -113,8 +113,7 @@ class _Figures:
         yield from self._strips(timelines)
         yield self._aligned()
         yield self._by_shift()
-        if len(self.study.results) > 1:
-            yield self._intervals()
+        yield self._intervals()
         yield from self._frozen()
         yield from self._traced(lifetime)
         yield from self._learner(measures)

@@ -11,6 +11,7 @@ from string import Template
 
 from sealegs.analysis.comparing.comparison import Comparison
 from sealegs.analysis.reporting import formats, markup, setup_tables, wording
+from sealegs.analysis.reporting.drawing import svg_drawer
 from sealegs.analysis.reporting.figures import Figure, scored_families, study_figures
 from sealegs.analysis.reporting.finding import finding
 from sealegs.analysis.reporting.markup import html_table, html_text
@@ -18,7 +19,7 @@ from sealegs.analysis.reporting.output import check_suffix, write_file
 from sealegs.analysis.reporting.page_data import page_data
 from sealegs.analysis.reporting.report_files import FIGURE_MARKS, TITLE, figure_folder, make_room
 from sealegs.analysis.reporting.run_tables import run_tables
-from sealegs.analysis.reporting.static import as_files
+from sealegs.analysis.reporting.static import as_files, for_paper
 from sealegs.analysis.reporting.tables import Table, ranked, study_tables, summary_table
 from sealegs.errors import SettingError
 
@@ -27,6 +28,13 @@ _SECTIONS = (
     *("Traced values", "The learner", "Setup"),
 )
 _SCRIPTS = ("vendor/vega.min.js", "vendor/vega-lite.min.js", "report.js")
+_FORMATS: tuple[formats.Format, ...] = ("latex", "markdown", "csv")
+_EXPORTS = {
+    "tables.tex": "LaTeX",
+    "tables.md": "Markdown",
+    "metrics.csv": "CSV",
+    "scores.csv": "Each run's scores",
+}
 _MAX_ROWS = 200
 _OPEN_ROWS = 25
 
@@ -36,13 +44,19 @@ def write_report(study: Comparison, path: Path, figure_width: float) -> Path:
     check_suffix(path, ".html", ".htm")
     if not 2 <= figure_width <= 20:
         raise SettingError(("figure_width",), f"must be from 2 to 20 inches, not {figure_width!r}.")
-    figures, families = study_figures(study), scored_families(study)
-    drawings = {
-        figure.name + suffix: content + FIGURE_MARKS[suffix]
-        for figure in figures
-        for suffix, content in as_files(figure, families, figure_width).items()
-    }
-    page = _page(study, figures, drawings)
+    with svg_drawer() as draw:
+        figures, families = study_figures(study), scored_families(study)
+        if len(study.results) == 1:  # Its tables say as much as a plot of one dot each.
+            figures = [figure for figure in figures if figure.kind != "intervals"]
+        exports, sections = _exports(study), _sections(study, figures)
+        specs = [for_paper(figure, families, figure_width) for figure in figures]
+        drawings = {
+            figure.name + suffix: content + FIGURE_MARKS[suffix]
+            for figure, svg in zip(figures, draw(specs), strict=True)
+            for suffix, content in as_files(svg, figure_width).items()
+        }
+    files = {k: _base64(gzip.compress(x, 6, mtime=0)) for k, x in (drawings | exports).items()}
+    page = _page(study, sections, page_data(study, figures, files))
 
     make_room(path, drawings)
     for name, content in drawings.items():
@@ -51,23 +65,13 @@ def write_report(study: Comparison, path: Path, figure_width: float) -> Path:
     return path
 
 
-def _page(study: Comparison, figures: Sequence[Figure], drawings: Mapping[str, bytes]) -> str:
+def _exports(study: Comparison) -> dict[str, bytes]:
     render = formats.render_run if len(study.results) == 1 else formats.render
-    exports = {
-        "tables.tex": ("LaTeX", render(study, "latex")),
-        "tables.md": ("Markdown", render(study, "markdown")),
-        "metrics.csv": ("CSV", render(study, "csv")),
-        "scores.csv": ("Each run's scores", formats.scores_csv(study)),
-    }
-    files = {**drawings, **{name: text.encode() for name, (_, text) in exports.items()}}
-    packed = {name: _base64(gzip.compress(x, 6, mtime=0)) for name, x in files.items()}
+    texts = (*(render(study, x) for x in _FORMATS), formats.scores_csv(study))
+    return {name: text.encode() for name, text in zip(_EXPORTS, texts, strict=True)}
 
-    sections = _sections(study, figures)
-    buttons = " ".join(_save(label, name) for name, (label, _) in exports.items())
-    sections["Metrics" if sections["Metrics"] else "Result"].append(
-        f'<p class="tools">Save all the tables: {buttons}</p>\n'
-    )
-    sections = {title: parts for title, parts in sections.items() if parts}
+
+def _page(study: Comparison, sections: Mapping[str, Sequence[str]], data: str) -> str:
     scripts = [_asset(name).partition("//# sourceMappingURL")[0] for name in _SCRIPTS]
     hashes = (_base64(hashlib.sha256(script.encode()).digest()) for script in scripts)
     first, *rest = map(html_text, finding(study))
@@ -84,7 +88,7 @@ def _page(study: Comparison, figures: Sequence[Figure], drawings: Mapping[str, b
             for n, (title, parts) in enumerate(sections.items())
         ),
         style=_asset("report.css"),
-        data=page_data(study, figures, packed),
+        data=data,
         hashes=" ".join(f"'sha256-{digest}'" for digest in hashes),
         licences=_asset("vendor/LICENSE"),
         scripts="\n".join(f"<script>{script}</script>" for script in scripts),
@@ -102,6 +106,10 @@ def _sections(study: Comparison, figures: Iterable[Figure]) -> dict[str, list[st
     else:
         sections["Result"].append(html_table(summary_table(study)))
         sections["Metrics"] += [html_table(ranked(study, table)) for table in study_tables(study)]
+    buttons = " ".join(_save(label, name) for name, label in _EXPORTS.items())
+    sections["Metrics" if sections["Metrics"] else "Result"].append(
+        f'<p class="tools">Save all the tables: {buttons}</p>\n'
+    )
 
     differing, shared = setup_tables.settings_tables(study)
     schedules, searches = setup_tables.schedule_tables(study), setup_tables.search_tables(study)
@@ -112,7 +120,7 @@ def _sections(study: Comparison, figures: Iterable[Figure]) -> dict[str, list[st
                 f'<details class="more"><summary>{table.title} ({rows})</summary>{text}</details>'
             )
         sections["Setup"] += [text] * bool(rows)
-    return sections
+    return {title: parts for title, parts in sections.items() if parts}
 
 
 def _capped(table: Table) -> Table:

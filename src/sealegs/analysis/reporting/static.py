@@ -20,16 +20,19 @@ _LETTER = 0.53
 _SIZE = re.compile(r'width="([\d.]+)" height="([\d.]+)" viewBox="[^"]*"')
 
 
-def as_files(figure: Figure, families: Sequence[str], inches: float) -> dict[str, bytes]:
-    """SVG and PDF, exactly `inches` wide. The paper's caption takes the place of a plain title."""
-    import vl_convert
-
-    points = 72 * inches
-    spec = _spec(figure, families, points, PAPER_FONT_POINTS)
+def for_paper(figure: Figure, families: Sequence[str], inches: float) -> charts.Spec:
+    """The figure at this width. The paper's caption takes the place of a plain title."""
+    spec = _spec(figure, families, 72 * inches, PAPER_FONT_POINTS)
     if figure.kind in ("curves", "intervals", "heat maps") and LABELS_ONLY not in figure.title:
         del spec["title"]
-    svg = vl_convert.vegalite_to_svg(json.dumps(spec), allowed_base_urls=[])
-    size = _SIZE.search(svg)
+    return spec
+
+
+def as_files(svg: str, inches: float) -> dict[str, bytes]:
+    """A drawing of `for_paper` as SVG and PDF, exactly `inches` wide."""
+    import vl_convert
+
+    points, size = 72 * inches, _SIZE.search(svg)
     assert size is not None
     width, height = max(points, float(size[1])), float(size[2])
 

@@ -19,6 +19,7 @@ from sealegs.errors import InputError, suggest
 CURVE_BINS = 600
 ALIGNED_BINS = (20, 80)
 """Bins before a shift, and after it."""
+MAX_SINGLE_SHIFTS = 50
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,8 @@ class Digest:
     """By step, under a kind (`signal`, `component` or `info`) and a name."""
     aligned: Series | None
     """The signal by steps since a shift, over all shifts."""
+    single_shifts: Mapping[int, Series]
+    """The same for each shift, by its number from 1. Of very many, some evenly spaced ones."""
 
 
 def digest(run: Run, scoring: Scoring) -> Digest | None:
@@ -112,6 +115,7 @@ def digest(run: Run, scoring: Scoring) -> Digest | None:
         **{("info", key): series for key, series in lifetime.info.items()},
     }
     reward = lifetime.reward.between(begin, lifetime.length)
+    steps_per_row = (end_step - first_step) / (lifetime.length - begin)
     return Digest(
         run=run,
         signal=name,
@@ -134,7 +138,8 @@ def digest(run: Run, scoring: Scoring) -> Digest | None:
             key: Series.of_sums(lifetime.step_at(positions), *series.sums(positions))
             for key, series in plotted.items()
         },
-        aligned=_aligned(signal, segments, (end_step - first_step) / (lifetime.length - begin)),
+        aligned=_aligned(signal, segments, steps_per_row),
+        single_shifts=_single_shifts(signal, segments, steps_per_row),
     )
 
 
@@ -206,6 +211,20 @@ def _segment(
         if running and shifted
         else None,
     )
+
+
+def _single_shifts(
+    signal: Series, segments: list[Segment], steps_per_row: float
+) -> dict[int, Series]:
+    pairs = [[a, b] for a, b in pairwise(segments) if b.shifted_from is not None]
+    chosen = np.linspace(0, len(pairs) - 1, min(len(pairs), MAX_SINGLE_SHIFTS)).round()
+    return {
+        index + 1: series.between(
+            (pairs[index][0].start - pairs[index][1].start) * steps_per_row, math.inf
+        )
+        for index in map(int, chosen)
+        if (series := _aligned(signal, pairs[index], steps_per_row))
+    }
 
 
 def _aligned(signal: Series, segments: list[Segment], steps_per_row: float) -> Series | None:

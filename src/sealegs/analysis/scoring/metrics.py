@@ -19,6 +19,7 @@ class Metric:
     """Whether sums over windows give it exactly."""
     lowest: float = -math.inf
     """The least that it can be, at which an interval ends."""
+    description: str = ""
 
     def resolution(self, digests: Iterable[Digest]) -> int:
         """The steps that the traces cannot tell apart for this metric. 1 means that it is exact."""
