@@ -20,7 +20,11 @@ if TYPE_CHECKING:
 
 register_backend = BACKENDS.register
 
-_WITH_JAX = {"GradientAlgorithm": "gradient", "OffPolicyAlgorithm": "off_policy.algorithm", "generalized_advantages": "advantages"}
+_WITH_JAX = {
+    "GradientAlgorithm": "gradient",
+    "OffPolicyAlgorithm": "off_policy.algorithm",
+    "generalized_advantages": "advantages",
+}
 
 __all__ = [
     "Algorithm",

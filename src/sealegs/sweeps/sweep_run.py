@@ -94,7 +94,14 @@ def run_sweep(
             pool = stack.enter_context(Pool(place, size, chosen[0].hardware, setup, signals))
             vmapping = Vmapping(plan.cells, plan.sweep.vmap_seeds)
             runner = _Runner(
-                pool, watcher, place.attempts, vmapping, signals, command, allow_code_change, fresh_world
+                pool,
+                watcher,
+                place.attempts,
+                vmapping,
+                signals,
+                command,
+                allow_code_change,
+                fresh_world,
             )
             # Until the search has chosen their settings, cells cannot be compared with their runs.
             unplaced = search and not overwrite

@@ -97,7 +97,9 @@ class OffPolicyAlgorithm(GradientAlgorithm):
         self, params: Params, rollout: Rollout, context: UpdateContext
     ) -> tuple[Params, Metrics]:
         count, phase, beta = context.draws.schedule
-        statistics, reward_scale = self._tracked_rewards(params.statistics, self.reward_of(rollout).ravel())
+        statistics, reward_scale = self._tracked_rewards(
+            params.statistics, self.reward_of(rollout).ravel()
+        )
         params = params._replace(
             buffer=self.replay.add(params.buffer, rollout), statistics=statistics
         )

@@ -27,6 +27,7 @@ class Metric:
     """Whether sums over windows give it exactly."""
     lowest: float = -math.inf
     """The least that it can be, at which an interval ends."""
+    description: str = ""
     measure: Measure | None = None
     """Works out a metric of the user's own."""
 
@@ -126,7 +127,10 @@ def register_metric(
         raise InputError(f"better: give 'higher', 'lower' or None, not {better!r}")
 
     def decorate(measure: _Measure) -> _Measure:
-        _own[name] = Metric(name, title or name, _BETTER[better], measure=measure)
+        about = " ".join((measure.__doc__ or "").partition("\n\n")[0].split())
+        _own[name] = Metric(
+            name, title or name, _BETTER[better], description=about, measure=measure
+        )
         return measure
 
     return decorate
