@@ -143,7 +143,7 @@ def _averaged(
 
     def heights(curve: RunSeries, edges: Floats) -> Floats:
         key, digest, series = curve
-        if key != ("signal", "return"):
+        if key[0] != "signal" or not digest.by_episode:
             return series.binned(edges)
         return return_curve(series, edges, np.union1d(series.edges[[0, -1]], breaks_of(digest)))
 

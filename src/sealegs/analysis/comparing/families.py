@@ -8,6 +8,7 @@ from sealegs.analysis.comparing.config_diff import differing_leaves, leaves
 from sealegs.analysis.scoring.digest import Digest
 from sealegs.analysis.scoring.worlds import grouped
 from sealegs.analysis.traces.runs import Run
+from sealegs.config.releases import upgraded_algorithm
 from sealegs.errors import KeyPath
 
 
@@ -70,6 +71,9 @@ def _differences(run: Run, other: Run) -> list[str]:
 def _settings(run: Run) -> Mapping[KeyPath, Any]:
     """What decides how the run learns. The schedule is part of the world."""
     paths = [("algorithm",), ("rollout",), ("regime",), ("env", "wrappers"), ("run", "start_from")]
-    found = {k: v for path in paths for k, v in leaves(run.setting(*path), path).items()}
+    sections = {path: run.setting(*path) for path in paths}
+    algorithm = upgraded_algorithm({"name": None, "params": {}, **run.setting("algorithm")})
+    sections["algorithm",] = {key: x for key, x in algorithm.items() if key != "defaults"}
+    found = {k: v for path, section in sections.items() for k, v in leaves(section, path).items()}
     of_env = (("rollout", "total_steps"), ("regime", "params", "schedule"))
     return {k: v for k, v in found.items() if not any(k[: len(x)] == x for x in of_env)}

@@ -52,7 +52,7 @@ _SUFFIXES = {
 def of_metric(study: Comparison, metric: Metric) -> str:
     """The definition under this study's signal and protocol, or else the metric's description."""
     signal, scoring = wording.signal_name(study), study.scoring
-    of_returns, reference = study.signal == "return", wording.reference_name(study)
+    by_episode, reference = study.digests[0].by_episode, wording.reference_name(study)
     bounded = any(each.upper_bound is not None for each in study.digests)
     alpha, never = scoring.alpha, "One that never came counts as its segment's length."
     adapted = f"the run has, for good, closed {alpha or 0.632:.0%} of the gap to the reference"
@@ -63,7 +63,7 @@ def of_metric(study: Comparison, metric: Metric) -> str:
         recovered = "the running mean is within epsilon of the upper bound"
     known = {
         "lifetime_reward": f"The {signal}, averaged over all the steps of a run"
-        + ": the area under its curve, divided by the steps" * of_returns
+        + ": the area under its curve, divided by the steps" * by_episode
         + ".",
         "mean_episode_return": "The plain mean over a run's episodes, short and long alike.",
         "regret": f"How far the {signal} lay below {reference}, averaged over the steps.",
@@ -75,8 +75,8 @@ def of_metric(study: Comparison, metric: Metric) -> str:
         "stability": f"The variance of the {signal} within a regime.",
         "performance_gap": f"How far below {'the upper bound' if bounded else 'the reference'} "
         f"the {signal} settled on the first visit to a regime.",
-        "zero_shot_reward": "The return of the first episode that begins after a shift."
-        if of_returns
+        "zero_shot_reward": f"The {signal} of the first episode that begins after a shift."
+        if by_episode
         else f"The mean {signal} in the first {scoring.zero_shot_window:,} steps after a shift.",
         "undiscounted_reward": "The sum of all of a run's rewards.",
         "cumulative_reward": f"The sum of a run's rewards, discounted by {scoring.gamma:g} a step.",

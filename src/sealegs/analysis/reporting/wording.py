@@ -52,6 +52,8 @@ def lifetime_name(study: Comparison) -> str:
     """What `lifetime_reward` is under this study's signal."""
     if study.signal == "return":
         return "the area under the curve of episode returns, divided by the run's steps"
+    if study.digests[0].by_episode:
+        return "the area under the signal's curve, divided by the run's steps"
     return "the signal's mean over the run"
 
 
