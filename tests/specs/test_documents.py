@@ -284,7 +284,7 @@ def test_weights_clips_gates_and_the_ceiling():
         {"type": "env_reward", "weight": 2, "clip": [-1, 3]},
         {"type": "info", "params": {"key": "work"}, "clip": [0, 1]},
     ]
-    gates = [{"component": "env_reward", "unless_any_positive": ["work"]}]
+    gates = [{"component": "env_reward", "unless_any_positive": ["info"]}]
     engine = RewardEngine(resolve_reward_spec(REWARD | {"components": components, "gates": gates}))
     steps = [RewardStep(5.0, False, False, {"work": x}, {"work": 0}) for x in (0.5, 0.0)]
     assert [engine.score(np, step)[0] for step in steps] == [6.5, 0]

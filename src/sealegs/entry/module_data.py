@@ -96,7 +96,7 @@ def _build_module(data: Mapping[str, Any], seen: dict[int, Any]) -> None:
         raise InputError(f"{data['class']} is not a PyTorch module")
     module = seen[data["number"]] = object.__new__(kind)
     torch.nn.Module.__init__(module)
-    groups = module._parameters, module._buffers, module._modules, vars(module)
+    groups: Any = module._parameters, module._buffers, module._modules, vars(module)
     for group, members in zip(groups, data["members"], strict=True):
         for key, member in members:
             if group is vars(module) and key in _OF_EVERY_MODULE:

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import cycle, groupby, islice
+from typing import Any
 
 from sealegs.sweeps.directory import record_failure, saved_steps
 from sealegs.sweeps.foreman import Watcher
@@ -56,7 +57,7 @@ class Scheduler:
         outcomes = self._all(map(Clear, filter(_has_run, self._cells)))
         _refuse_any((job, x) for job, x in outcomes if x.error is not None)
 
-    def train(self, *, digest: bool, last: bool, **permissions: bool) -> dict[Cell, Outcome]:
+    def train(self, *, digest: bool, last: bool, **permissions: Any) -> dict[Cell, Outcome]:
         """Train every cell. If these are the `last`, idle workers are dismissed."""
         self._watcher.on_start(self._cells, len(self._pool))
         jobs = (

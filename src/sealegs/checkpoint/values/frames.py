@@ -23,7 +23,8 @@ def put_together(kind: str, *parts: Any) -> Any:
         frame = importlib.import_module("polars").read_ipc(io.BytesIO(parts[0]))
         return frame if kind == "polars.DataFrame" else frame.to_series()
     pd: Any = importlib.import_module("pandas")
-    match kind, *parts:
+    described: Any = kind, *parts
+    match described:
         case ("NA",) | ("NaT",):
             return getattr(pd, kind)
         case "Timedelta", length:

@@ -24,7 +24,8 @@ def as_jax_function(
     `record` does the same, and is called in its place when a gradient is to follow.
     `backward(vector, x, cotangents, for_input=)` gives the gradient for `vector`, and then for `x`.
     """
-    device = jax.config.jax_default_device or jax.default_backend()
+    config: Any = jax.config
+    device = config.jax_default_device or jax.default_backend()
     if getattr(device, "platform", device) != "cpu":  # the callbacks read XLA's buffers in place
         raise InputError("a torch module trains on the CPU only. Set JAX_PLATFORMS=cpu")
     samples = jax.tree.leaves(example)
