@@ -24,6 +24,7 @@ PPO = {
     "activation": "tanh",
     "normalize_observations": True,
     "learning_rate": 1e-3,
+    "buffer_steps": None,
     "epochs": 4,
     "minibatch_size": 64,
     "gamma": 0.99,

@@ -23,6 +23,7 @@ def sweep(work: dict, seeds: list[int], directory: str) -> dict:
         "anneal_learning_rate": False,
         "optimizer": "adam",
         "max_grad_norm": 0.5,
+        "buffer_steps": None,
         "epochs": work["epochs"],
         "minibatch_size": work["minibatch"],
         "gamma": work["gamma"],

@@ -41,7 +41,7 @@ def algorithm_section(
 def build_algorithm(section: AlgorithmConfig, task: Task) -> Algorithm:
     """Its errors have the paths of a document."""
     with within("algorithm", "params"):
-        algorithm = BACKENDS.build(section.name, section.params, task)
+        algorithm: Algorithm = BACKENDS.build(section.name, section.params, task)
     if not isinstance(algorithm, Algorithm):
         raise SettingError(("algorithm", "name"), "must subclass sealegs.algorithms.Algorithm")
     if models := section.params.get("reward_models"):

@@ -48,7 +48,7 @@ def create_agent(cfg: ConfigLike, env: "Env | None" = None, *, model: Any = None
             env.action_space,
             seed=params.pop("seed", job.experiment.run.seed or 0),
             window_steps=rollout.window_steps,
-            policy=algorithm.policy and algorithm.policy.to_dict(),
+            policy=algorithm.policy.to_dict() if algorithm.policy else None,
             total_steps=rollout.total_steps if rollout.total_steps < UNLIMITED_STEPS else None,
             episodic=rollout.auto_reset,
             **params,

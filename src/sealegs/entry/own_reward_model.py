@@ -74,7 +74,7 @@ class OwnRewardModel(RewardModel):
         return {"rounds": state["rounds"] + 1, "seed": draws}, {}
 
     def reward(self, state: Tree, steps: Transitions) -> Array:
-        result = jax.ShapeDtypeStruct(steps.reward.shape, np.float32)
+        result = jax.ShapeDtypeStruct(steps.reward.shape, np.float32)  # type: ignore[no-untyped-call]
         reward: Array = io_callback(self._estimate, result, steps, state["seed"] + 1, ordered=True)
         return reward
 

@@ -146,7 +146,9 @@ class Tower:
             return xp.concatenate([x, regime], -1) if span else x
         x = x.dot(last[0][0])
         x += last[0][1]
-        return (x.reshape(len(x), -1, self.size) * regime[:, :, None]).sum(1) if span else x
+        if span:
+            x = (x.reshape(len(x), -1, self.size) * regime[:, :, None]).sum(1)
+        return x
 
     def _encode_images(self, xp: Namespace, weights: Tree, x: Array) -> Array:
         pieces, done = [], 0

@@ -100,6 +100,7 @@ class PPO(GradientAlgorithm):
             stored = self.buffer.add(stored, window, rollout, decay, used)
 
         def drawn(params: Params, draws: Array) -> Batch:
+            rows: Array
             is_newest = None
             if self.buffer:
                 rows, cursor = index_below(draws, jnp.maximum(stored.cursor[1], 1)), stored.cursor

@@ -68,7 +68,8 @@ class WithRewardModels(Algorithm):
         self, state: TrainState, rollout: Rollout, draws: Tree
     ) -> tuple[TrainState, Metrics]:
         state, before = _parted(state)
-        steps, states, own = self._transitions(rollout), {}, {}
+        steps, states = self._transitions(rollout), {}
+        own: dict[str, Array] = {}
         for name, model in self.models.items():
             states[name], measured = model.learn(before[name], steps, draws[1][name])
             own |= {f"{name}_{key}": value for key, value in measured.items()}

@@ -1,5 +1,7 @@
 """Reward clipping for the learner alone, as is usual on Atari."""
 
+import jax.numpy as jnp
+
 from sealegs.algorithms.reward_models.model import RewardModel, Transitions
 from sealegs.algorithms.reward_models.settings import ClipSettings
 from sealegs.algorithms.task import Task
@@ -12,4 +14,4 @@ class Clip(RewardModel):
         self._low, self._high = settings.low, settings.high
 
     def reward(self, state: Tree, steps: Transitions) -> Array:
-        return steps.reward.clip(self._low, self._high)
+        return jnp.clip(steps.reward, self._low, self._high)

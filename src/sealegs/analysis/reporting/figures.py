@@ -321,10 +321,10 @@ class _Figures:
             .sort("stage", maintain_order=True)
         )
         panels = []
-        for (family, task), own in grouped(means.iter_rows(), lambda row: row[:2]).items():
+        for (family, task), panel in grouped(means.iter_rows(), lambda row: row[:2]).items():
             rows = [
                 {"stage": names[stage], "regime": columns[regime], "value": value}
-                for _, _, stage, regime, value in own
+                for _, _, stage, regime, value in panel
             ]
             title = self._panel(family, task, self.bands[task]).title
             panels.append(Panel(title, rows, family=self.families[family]))

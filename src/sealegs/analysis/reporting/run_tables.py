@@ -54,7 +54,7 @@ def run_tables(study: Comparison) -> list[Table]:
     life = table(
         "Over the whole life",
         Column("Run", [Cell(digest.run.name)], is_label=True),
-        study.scores.to_dicts(),
+        [*study.scores.to_dicts()],
         [name for name in (*WHOLE_LIFE, *further_metrics(study)) if name in study.scores.columns],
         f"{wording.lifetime_sentence(study)} {reference}",
     )

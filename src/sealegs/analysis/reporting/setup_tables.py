@@ -143,7 +143,7 @@ def provenance_table(study: Comparison) -> Table:
     runs = [digest.run for digest in study.digests]
     families = grouped(runs, lambda run: run.family)
     seeds = {name: _ranges(run.seed for run in own) for name, own in families.items()}
-    facts = {
+    facts: dict[str, list[str | None]] = {
         "Seeds": [seeds[run.family] for run in runs],
         "Commit": [run.git_commit for run in runs],
         **{

@@ -53,7 +53,8 @@ def as_altair(figure: Figure, families: Sequence[str]) -> "alt.TopLevelMixin":
 
     def layered(spec: charts.Spec) -> Any:
         layers = [alt.Chart(**encoded(each)) for each in spec["layer"]]
-        return alt.LayerChart(**encoded(spec) | {"layer": layers})
+        fields: charts.Spec = encoded(spec) | {"layer": layers}
+        return alt.LayerChart(**fields)
 
     spec = _spec(figure, families, 800, 12)
     # Altair would check each object against its schema as it is built, which takes seconds.
@@ -85,7 +86,7 @@ def _spec(figure: Figure, families: Sequence[str], width: float, font: float) ->
     spec = figure.spec(style)
 
     # Room for the axis on the left, for that of each panel, and the narrowest plot, in ems.
-    stages = max(len(row.get("stage", row.get("run", ""))) for x in panels for row in x.rows)
+    stages = max(len(row.get("stage") or row.get("run", "")) for x in panels for row in x.rows)
     shared, own, least = {
         "curves": (0, 5.4, width),
         "small curves": (0, 3.6, 9),

@@ -48,8 +48,8 @@ class ModelFunction:
         self._cuts = np.cumsum(sizes).tolist()
         self._reads_rewards = bool(policy.carry_size) and policy.carry_outlasts_episodes
         if policy.carry_size:
-            size = self._cuts[-1] if self._reads_rewards else policy.carry_size
-            self.inputs["memory"] = Port(np.float32, (size,), 0, 1)
+            width = self._cuts[-1] if self._reads_rewards else policy.carry_size
+            self.inputs["memory"] = Port(np.float32, (width,), 0, 1)
         if self._reads_rewards:
             self.inputs |= {"reward": Port(np.float32, (), -1, 1), "ended": Port(bool, (), 0, 2)}
 

@@ -102,8 +102,8 @@ class Evaluator:
         settings = self._settings
         timesteps = settings.warmup_steps + (settings.steps or DEFAULT_STEPS)
         rewards, ended, info = self._play(driver, settings.seed, timesteps)
-        played = rewards, ended, self._counted(info, ended)
-        rewards, ended, info = (x[settings.warmup_steps :] for x in played)
+        info = np.asarray(self._counted(info, ended))
+        rewards, ended, info = (x[settings.warmup_steps :] for x in (rewards, ended, info))
         return Score(float(rewards.mean()), int(ended.sum()), rewards.size, self._info_means(info))
 
     def _counted(self, info: Array, ended: Array) -> Array:

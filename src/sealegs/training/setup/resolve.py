@@ -70,7 +70,7 @@ class CompiledExperiment(ExperimentConfig):
         """The same experiment, with that release's values for the params that it leaves unset."""
         if release is None or self.algorithm.defaults is not None:
             return self
-        section = self.algorithm.to_dict() | {"defaults": release}
+        section: dict[str, Any] = self.algorithm.to_dict() | {"defaults": release}
         earlier = earlier_defaults(section).items()
         section["params"] |= {key: x for key, x in earlier if key not in self._given_params}
         return self.model_copy(update={"algorithm": self.algorithm.parse(section)})
