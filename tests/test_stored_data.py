@@ -105,6 +105,16 @@ def test_a_run_goes_on_with_the_defaults_that_it_began_with(stored):
     assert sealegs.run(document, overwrite=True).config.algorithm.params["buffer_steps"] == 2048
 
 
+def test_a_checkpoint_that_is_loaded_by_hand_brings_its_defaults(run):
+    document = json.loads((run / "config.json").read_text())
+    document["run"]["output_dir"], document["rollout"]["total_steps"] = None, 264
+    del document["algorithm"]["params"]["learning_rate"]
+    with sealegs.Trainer(document) as trainer:
+        trainer.load_from_file(max(run.glob("checkpoints/checkpoint-*")))
+        assert (trainer.step, trainer.algorithm.settings.learning_rate) == (200, 3e-4)
+        assert trainer.train().steps == 264
+
+
 def test_a_setting_that_is_no_longer_given_is_a_change():
     document = experiment("CartPole-v1", None, {"name": "ppo", "params": {"epochs": 4}}, steps=64)
     train(document, "out")

@@ -30,7 +30,7 @@ def test_the_command_ends_with_the_table_and_the_report(run_matrix, sealegs_comm
     table = sealegs_command("aggregate", "out").stdout
     assert "random" in table
     assert done.stdout == f"{table}Report: out/report.html\n"
-    assert "<svg" in Path("out/report.html").read_text()
+    assert 'id="finding"' in Path("out/report.html").read_text()
 
 
 def test_a_cell_on_a_used_worker_equals_the_same_experiment_run_alone():

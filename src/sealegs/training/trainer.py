@@ -21,6 +21,7 @@ from sealegs.errors import (
     SealegsError,
     SettingError,
 )
+from sealegs.records.checkpoints import read_part
 from sealegs.records.directory import SavedAs, claimed
 from sealegs.records.layout import RunPaths
 from sealegs.records.row_files import MemoryRows
@@ -47,7 +48,7 @@ from sealegs.training.recording.recorder import Recorder
 from sealegs.training.result import RunResult
 from sealegs.training.session.run_session import Permissions, RunSession
 from sealegs.training.session.state import RunState
-from sealegs.training.session.store import RunStore
+from sealegs.training.session.store import RunStore, saved_in_checkpoint
 from sealegs.training.setup.env_setup import EnvSetup
 from sealegs.training.setup.resolve import CompiledExperiment, ExperimentLike, compile_experiment
 
@@ -88,12 +89,17 @@ class Trainer:
         lane: Lane | None = None,
     ) -> None:
         config = compile_experiment(config)
-        cache = programs or ProgramCache()
-        self.hooks = list(hooks)
-        self.inputs, self.paths = RunInputs(config), paths or config.paths()
+        self.paths, self._given_hooks = paths or config.paths(), list(hooks)
+        self._programs, self._lane = programs or ProgramCache(), lane
+        self._permissions = Permissions(overwrite, allow_code_change, fresh_world)
+        self.checkpoint = Checkpoint() if checkpoint is None else checkpoint
         file = None if save_trainer_file is None else Path(save_trainer_file)
         self._store = RunStore(self.paths, file, config.checkpoint.keep_last, saved_as)
-        config = config if overwrite else self._store.with_stored_defaults(config)
+        self._build(config if overwrite else self._store.with_stored_defaults(config))
+
+    def _build(self, config: CompiledExperiment) -> None:
+        cache, lane, overwrite = self._programs, self._lane, self._permissions.overwrite
+        self.hooks, self.inputs = list(self._given_hooks), RunInputs(config)
         with config.source.locating(), _on_hardware(config), self.inputs.watching():
             self.setup = setup = EnvSetup(config)
             is_stacked = any(len(part.shape) > 3 for part in setup.task.observations.parts)
@@ -122,10 +128,10 @@ class Trainer:
         self._state = RunState(
             config, code, self.inputs, agent, self._driver, self.recorder, self.hooks
         )
-        self.checkpoint = Checkpoint() if checkpoint is None else checkpoint
         self._state.register_with(self.checkpoint)
-        permissions = Permissions(overwrite, allow_code_change, fresh_world)
-        self._session = RunSession(setup, self._state, self._store, self.checkpoint, permissions)
+        self._session = RunSession(
+            setup, self._state, self._store, self.checkpoint, self._permissions
+        )
         self._outcome: str | None = None
 
     @property
@@ -204,6 +210,11 @@ class Trainer:
         `options` are those of `Checkpoint.load`. With only some `components`, such as
         `{"policy"}`, just those parts of the learner are replaced.
         """
+        if options.get("components") is None and not self._state.has_begun:
+            saved = saved_in_checkpoint(Path(file), read_part(Path(file), "experiment"))
+            if (config := saved.with_defaults(self.config)) is not self.config:
+                self.close()
+                self._build(config)  # with the defaults of the release that saved it
         with _on_hardware(self.config):
             return self._session.load(Path(file), **options)
 

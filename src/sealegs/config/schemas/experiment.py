@@ -231,7 +231,8 @@ class ExperimentConfig(DocumentModel):
                     document.data[section] = {}
             document.data.pop(CHECKSUMS, None)  # a stored configuration's, which compiling renews
             read_recorded_variables(document)
-            refuse_unknown_inline_keys(document)
+            with document.source.locating():
+                refuse_unknown_inline_keys(document)
         return super().from_document(document)
 
     @classmethod

@@ -16,5 +16,5 @@ def refuse_unknown_inline_keys(document: Document) -> None:
         (ScheduleConfig, ("env", "kwargs", "schedule"), is_own_env),
     ):
         if applies:
-            with document.source.locating(), within(*path):
+            with within(*path):
                 model.refuse_unknown_keys(document.at(path))

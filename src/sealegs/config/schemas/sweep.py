@@ -15,6 +15,7 @@ from sealegs.config.documents import Document, read_document, read_text
 from sealegs.config.parsing.source import SettingErrors, Source
 from sealegs.config.schemas.experiment import ExperimentConfig, read_recorded_variables
 from sealegs.config.schemas.generators import SEED
+from sealegs.config.schemas.inline import refuse_unknown_inline_keys
 from sealegs.config.schemas.search import SearchConfig, key_path
 from sealegs.config.settings import Count, DocumentModel, FreeForm, Label, Natural, PathText
 from sealegs.config.values.credentials import CHECKSUMS, CREDENTIAL, anonymous, remember_credentials
@@ -145,13 +146,10 @@ class SweepConfig(DocumentModel):
         unknown = []
         for path, part in parts.items():
             try:
-                ExperimentConfig.parse({k: x for k, x in thaw(part).items() if k != CHECKSUMS})
+                ExperimentConfig.refuse_unknown_keys({k: part[k] for k in part if k != CHECKSUMS})
+                refuse_unknown_inline_keys(Document(thaw(part)))
             except SettingErrors as error:
-                unknown += [
-                    SettingError((*path, *each.path), each.problem)
-                    for each in error.errors
-                    if each.problem.startswith("unknown key")
-                ]
+                unknown += [SettingError((*path, *x.path), x.problem) for x in error.errors]
         if unknown:
             raise SettingErrors(unknown)
         return self
