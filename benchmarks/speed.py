@@ -30,7 +30,13 @@ from sealegs.training.process import SMALL_LOOPS
 CONTENDERS = Path(__file__).parent / "contenders"
 PEERS = {
     "rejax": ["rejax==0.1.3", "gymnax==0.0.9", "jax==0.10.2"],
-    "sb3": ["torch==2.13.0", "stable-baselines3==2.9.2", "sbx-rl==0.28.0", "jax==0.10.2"],
+    "sb3": [
+        "torch==2.13.0",
+        "stable-baselines3==2.9.2",
+        "sbx-rl==0.28.0",
+        "jax==0.10.2",
+        "gymnasium[box2d,mujoco]==1.3.0",
+    ],
 }
 CORES = sorted(os.sched_getaffinity(0))[:2]
 

@@ -23,7 +23,7 @@ def env():
 
 def test_it_learns_and_its_policy_is_a_frozen_copy_that_exports():
     env = Switchboard()
-    agent = agent_for(env, learning_rate=0.01, gamma=0, **SMALL).learn(env, 300)
+    agent = agent_for(env, learning_rate=0.01, gamma=0, minibatch_size=16, **SMALL).learn(env, 300)
     policy, signs = agent.policy(), np.float32([[-1], [1]])
     assert np.mean(list(agent.episode_returns)[-20:]) > 4
     agent.export("shipped", onnx=True)

@@ -49,7 +49,7 @@ _log = logging.getLogger(__name__)
 class Runner(Protocol):
     """Runs cells on the sweep's workers."""
 
-    def check(self, cells: Sequence[Cell]) -> object: ...
+    def check_trials(self, cells: Sequence[Cell]) -> object: ...
 
     def train_trials(
         self, cells: Sequence[Cell], trials: range, total: int
@@ -123,7 +123,7 @@ class Search:
                 numbers = [self._best(family)] if family.is_tuned else range(len(family.trials))
                 self._refuse_earlier_runs(family)
                 stored += [(family, number) for number in numbers if number is not None]
-        runner.check([cell for cell in self._cells(stored) if _has_begun(cell)])
+        runner.check_trials([cell for cell in self._cells(stored) if _has_begun(cell)])
 
     def run(self, runner: Runner) -> Plan:
         """Finish the search, and return the plan with each family's best settings."""

@@ -164,12 +164,14 @@ class _Runner:
         with closing(self.watcher):
             return scheduler.train(digest=digest, last=last, **permissions)
 
+    def check_trials(self, cells: Sequence[Cell]) -> None:
+        self._for_trials(cells).check(overwrite=False, allow_code_change=self.allow_code_change)
+
     def train_trials(
         self, cells: Sequence[Cell], trials: range, total: int
     ) -> Mapping[Cell, Outcome]:
         self.watcher.on_trials(trials, total)
-        scheduler = Scheduler(self.pool, self.watcher, cells, self.attempts, Vmapping(cells, 1))
-        ended = self.train(scheduler, digest=True, last=False)
+        ended = self.train(self._for_trials(cells), digest=True, last=False)
         if len(ended) < len(cells) or any(x.status == "stopped" for x in ended.values()):
             saved = f"It is saved, and {self.command} carries on from there"
             raise RunStopped(
@@ -178,6 +180,10 @@ class _Runner:
                 + (saved if cells[0].paths else "It has no output_dir, so nothing is saved")
             )
         return ended
+
+    def _for_trials(self, cells: Sequence[Cell]) -> Scheduler:
+        """Trials are no cells of the plan, and have too few seeds to be worth vmapping."""
+        return Scheduler(self.pool, self.watcher, cells, self.attempts, Vmapping(cells, 1))
 
 
 def _wait_for_sources(plan: Plan, chosen: Sequence[Cell]) -> None:

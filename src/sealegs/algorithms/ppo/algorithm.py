@@ -18,13 +18,14 @@ from sealegs.algorithms.ppo.loss import Batch, ppo_loss
 from sealegs.algorithms.ppo.settings import PPOSettings
 from sealegs.algorithms.task import Block, Task, generator
 from sealegs.arrays import Array, Tree
-from sealegs.buffers.reservoir import index_below, random_bits
 from sealegs.buffers.rollout import Rollout
 from sealegs.buffers.sequences import following, sequence_rows
 from sealegs.policies import normalizer
 
 _INHERITED_WINDOWS = 16
 """A new expert's statistics of returns count as this many windows, so they soon become its own."""
+_AGE_PER_DRAWN = 4
+"""A young learner draws from the last quarter of its life. Its first steps would hold it back."""
 _GATHERED_FLOATS = 2**18
 """Up to this many numbers of observations, all of an update's minibatches are gathered at once."""
 
@@ -67,7 +68,7 @@ class PPO(GradientAlgorithm):
         return statistics["returns"]["mean"], normalizer.deviation(jnp, statistics["returns"])
 
     def draw_for_learning(self, block: Block) -> Array:
-        """Each minibatch's rows, or random bits for them: `[windows, epochs, count, rows]`.
+        """Each minibatch's rows, `[windows, epochs, count, rows]`. A buffer's count back in time.
 
         With a memory, they are the first rows of its sequences.
         """
@@ -76,7 +77,10 @@ class PPO(GradientAlgorithm):
         if self.buffer:
             is_small = count * rows * self.policy.input_size <= _GATHERED_FLOATS
             shape = (block.windows, 1, count) if is_small else (block.windows, count, 1)
-            return random_bits(rng, (*shape, drawn))
+            reach = np.clip(
+                block.ages // _AGE_PER_DRAWN, self.task.window_steps, self.buffer.capacity
+            )
+            return rng.integers(reach.reshape(-1, 1, 1, 1), size=(*shape, drawn), dtype=np.int32)
         steps, shape = (
             self.task.window_steps,
             (block.windows, self.settings.epochs, self._per_epoch),
@@ -103,7 +107,8 @@ class PPO(GradientAlgorithm):
             rows: Array
             is_newest = None
             if self.buffer:
-                rows, cursor = index_below(draws, jnp.maximum(stored.cursor[1], 1)), stored.cursor
+                head, filled = cursor = stored.cursor
+                rows = (head - 1 - draws % jnp.maximum(filled, 1)) % self.buffer.capacity
             else:
                 rows = draws if isinstance(used, slice) else used[draws]
                 cursor = np.array([0, self.task.window_steps])
