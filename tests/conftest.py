@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -6,11 +7,14 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from sealegs.config.tracking import file_access
 from sealegs.training.process import prepare_process
 
 # The tests run as the command does, but keep their compiled programs to themselves.
 os.environ["XDG_CACHE_HOME"] = str(Path(__file__).parent.parent / ".pytest_cache")
 prepare_process(device="cpu")
+# A shell makes its background jobs ignore Ctrl-C, and some tests wait for one.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 pytest.register_assert_rewrite("experiments")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -61,3 +65,7 @@ def sealegs_command(tmp_path, command_environment):
 def _in_own_directory(tmp_path, monkeypatch):
     """Nothing that a test writes by accident lands in the checkout, such as MuJoCo's log."""
     monkeypatch.chdir(tmp_path)
+    yield
+    # Every run looks through the files that its process has used, and thousands would build up.
+    for key in [key for key in list(file_access.log) if key[0].startswith(str(tmp_path))]:
+        del file_access.log[key]

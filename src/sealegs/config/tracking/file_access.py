@@ -49,9 +49,17 @@ class Access:
     """Each caller's globals, and the names that it uses."""
     before: list[Any] = field(repr=False)
 
-    def may_be_cached(self) -> bool:
-        """Whether the callers' global state has changed since, and so may hold what was read."""
-        return self.at_import or self.kind == "import" or _state(self.reachable) != self.before
+    def may_be_cached(self, states: dict[Any, list[Any]]) -> bool:
+        """Whether the callers' global state has changed since, and so may hold what was read.
+
+        `states` keeps the present ones, which the many accesses of one function have in common.
+        """
+        if self.at_import or self.kind == "import":
+            return True
+        key = tuple((id(namespace), names) for namespace, names in self.reachable)
+        if key not in states:
+            states[key] = _state(self.reachable)
+        return states[key] != self.before
 
 
 Key = tuple[str, Kind, tuple[str, ...]]

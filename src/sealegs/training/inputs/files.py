@@ -4,6 +4,7 @@ import time
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from sealegs.config.tracking import file_access
 from sealegs.config.tracking.file_access import Access, Watch
@@ -49,11 +50,11 @@ class RunFiles:
     ) -> None:
         """Take in the accesses that `units` have made. `world` names the environment's units."""
         modules = {unit.file for unit in units.values()}
-        accesses = list(accesses_by(units))
+        accesses, states = list(accesses_by(units)), dict[Any, list[Any]]()
         self.outputs |= {x.path for x, _ in accesses if x.kind == "write"}
         for access, owner in accesses:
             path, own = access.path, self._watch.get((access.path, access.kind, access.callers))
-            if path in self.outputs or path in modules or not (own or access.may_be_cached()):
+            if path in self.outputs or path in modules or not (own or access.may_be_cached(states)):
                 continue
             if access.kind == "list":
                 self.listed.add(path)
