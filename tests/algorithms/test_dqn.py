@@ -165,7 +165,10 @@ def test_reset_empties_the_buffer(tmp_path):
 
 def test_methods_at_zero_strength_change_nothing_and_at_full_strength_do():
     def losses(*methods):
-        return train(dqn(steps=256, methods=methods)).updates.select(pl.col("td_error"))
+        # l2_init leaves LayerNorm's gains free, and they alone could fit these values.
+        return train(dqn(steps=256, methods=methods, layer_norm=False)).updates.select(
+            pl.col("td_error")
+        )
 
     idle = {"name": "l2_init", "strength": 0}, {"name": "weight_decay", "strength": 0}
     np.testing.assert_allclose(losses(*idle), losses(), rtol=1e-3, atol=1e-5)

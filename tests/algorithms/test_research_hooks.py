@@ -26,7 +26,7 @@ from sealegs.config.registry import BACKENDS, METHODS
 from sealegs.errors import InputError
 from sealegs.policies.activations import ACTIVATIONS
 
-PPO = {"hidden_sizes": [8], "epochs": 2, "learning_rate": 0.02, "gamma": 0}
+PPO = {"hidden_sizes": [8], "epochs": 2, "minibatch_size": 64, "learning_rate": 0.02, "gamma": 0}
 DQN = {
     "shared_sizes": [],
     "hidden_sizes": [8],

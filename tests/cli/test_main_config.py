@@ -70,7 +70,7 @@ def test_di_engines_flags_train_each_seed(command):
         ("-m serial -c cfg.py --train-iter 0", "max_train_iter: should be greater than 0"),
         ("-m parallel -c cfg.py", "serial_onpolicy"),
         ("-s 1 run --config cfg.py", "Put options after run"),
-        ("run --config cfg.py --set policy.multi_gpu=true", "--set: policy.multi_gpu"),
+        ("run --config cfg.py --set policy.multi_agent=true", "--set: policy.multi_agent"),
     ],
 )
 def test_bad_input_gets_a_message_and_writes_nothing(command, line, message):

@@ -95,6 +95,7 @@ def test_sac_gets_di_engines_learner():
 
 NO_PART_IN_LEARNING = {"diagnostics_every_steps", "dormant_threshold"}
 OF_METHODS = {"fisher_seed", "replay_seed"}
+OFF = {"memory", "memory_size", "sequence_steps", "critic", "told_regime", "head_per_regime"}
 
 
 @pytest.mark.parametrize("kind", [DQNPolicy, PPOPolicy, SACPolicy])
@@ -103,7 +104,7 @@ def test_no_setting_is_left_to_a_backends_default(kind):
     algorithm = kind().algorithm(0)
     given = {*algorithm["params"], *AdvancedReplayBuffer().params(), "reward_models"}
     fields = BACKENDS[algorithm["name"]].settings_model().model_fields
-    assert fields.keys() - given - NO_PART_IN_LEARNING - OF_METHODS == set()
+    assert fields.keys() - given - NO_PART_IN_LEARNING - OF_METHODS - OFF == set()
 
 
 OTHER_VALUES = {

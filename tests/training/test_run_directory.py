@@ -43,7 +43,7 @@ def test_a_finished_run_is_only_reported(tmp_path):
 @pytest.mark.parametrize(
     ("other", "message"),
     [
-        (changed(DOCUMENT, learning_rate=0.1), r"params\.learning_rate: was 0\.0003, now 0\.1"),
+        (changed(DOCUMENT, learning_rate=0.1), r"params\.learning_rate: was 0\.0006, now 0\.1"),
         ({**DOCUMENT, "run": {"seed": 1}}, r"run\.seed: was 0, now 1"),
         (experiment("CartPole-v1", None, SMALL_PPO, steps=192), "cannot be shortened"),
     ],

@@ -39,7 +39,7 @@ def test_rnd_pays_more_for_what_it_has_not_seen():
     assert 0 < 20 * np.median(familiar) < np.median(new)
     assert np.median(paid) == pytest.approx(100, abs=0.1)
     centred = REWARD_MODELS.build("rnd", {}, task).reward(state, around(4))
-    assert centred.mean() == pytest.approx(0, abs=1e-3 * centred.std())
+    assert centred.mean() == pytest.approx(0, abs=1e-3 * float(centred.std()))
 
 
 @pytest.mark.parametrize(("name", "env"), [("ppo", "gymnax/CartPole-v1"), ("dqn", "CartPole-v1")])
