@@ -4,8 +4,8 @@
 
 The task is MiniGrid-Empty-16x16 with episodes of at most 48 steps. The goal is 27 steps away, and
 nothing else pays. A run has solved it if its final policy, sampling its actions, reaches the goal
-in 90% of 20 episodes. The task and the settings were chosen on seed 0 and seeds from 100. The arms
-differ in `rnd` alone.
+in 90% of 20 episodes. Both arms have the default settings. The task and its length were chosen on
+other seeds.
 """
 
 import argparse
@@ -19,27 +19,8 @@ ENV = {
     "kwargs": {"max_steps": 48},
     "wrappers": ["minigrid.wrappers:ImgObsWrapper", "FlattenObservation"],
 }
-PPO = {
-    "hidden_sizes": [64, 64],
-    "activation": "tanh",
-    "normalize_observations": True,
-    "learning_rate": 1e-3,
-    "buffer_steps": None,
-    "epochs": 4,
-    "minibatch_size": 64,
-    "gamma": 0.99,
-    "gae_lambda": 0.95,
-    "clip_ratio": 0.2,
-    "clip_value": None,
-    "recompute_advantages": False,
-    "entropy_weight": 0.01,
-    "value_weight": 0.5,
-    "max_grad_norm": 0.5,
-    "normalize_values": True,
-    "normalize_advantages": True,
-}
 ROLLOUT = {"window_steps": 256, "num_envs": 4, "auto_reset": True}
-ARMS = {"ppo": [], "rnd": [{"name": "rnd", "weight": 0.01, "gradient_steps": 8}]}
+ARMS = {"ppo": [], "rnd": ["rnd"]}
 EPISODES = 20
 
 
@@ -52,7 +33,7 @@ def train(models: list, seed: int, steps: int, programs) -> tuple[float, float, 
 
     experiment = {
         "env": ENV,
-        "algorithm": {"name": "ppo", "params": PPO | {"seed": seed, "reward_models": models}},
+        "algorithm": {"name": "ppo", "params": {"seed": seed, "reward_models": models}},
         "rollout": ROLLOUT | {"total_steps": steps},
         "run": {"seed": seed},
     }
@@ -70,8 +51,8 @@ def train(models: list, seed: int, steps: int, programs) -> tuple[float, float, 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--seeds", type=int, nargs="+", default=range(1, 6))
-    parser.add_argument("--steps", type=int, default=102_400)
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(11, 16))
+    parser.add_argument("--steps", type=int, default=204_800)
     parser.add_argument("--arms", nargs="+", choices=ARMS, default=ARMS)
     options = parser.parse_args()
     prepare_process(device="cpu")

@@ -22,6 +22,7 @@ class Bench:
         layout = ObservationLayout([Part("numbers", shape=(INPUTS,))])
         self.task = Task(layout, actions or Discrete(4), ROWS, 10**6)
         params = {"hidden_sizes": [6, 5], "normalize_observations": False, **params}
+        params = {"buffer_steps": None, "epochs": 4, **params}
         ppo = PPO(self.task, PPOSettings.parse({**params, "methods": [method] * bool(method)}))
         self.method = next(iter(ppo.methods.by_name.values()))
         self.host, state = self.method.host, ppo.init()

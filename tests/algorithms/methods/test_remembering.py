@@ -59,9 +59,9 @@ def test_replay_clones_the_remembered_policy_and_value_under_the_remembered_mask
     mask = (bench.normal(ROWS, 4) > 0) | (np.arange(4) == 1)
     update = bench.update(mask=mask, memory=bench.method.blank_memory(), value_scale=(5.0, 2.0))
     update = update._replace(memory=jax.jit(bench.method.remember)(update), value_scale=(1.0, 4.0))
-    loss = jax.jit(bench.method.loss)(bench.initial.weights, (), update, 1)
+    loss = jax.jit(bench.method.loss)(bench.initial.weights, (), update, 2)
 
-    picks = update.drawn.replay[1].view(np.uint32) % ROWS
+    picks = update.drawn.replay[2].view(np.uint32) % ROWS
     then, now = (bench.tree(x.weights) for x in (bench.params, bench.initial))
     p, q = (softmax(forward(w["actor"], bench.observation)[-1], mask)[picks] for w in (then, now))
     kl = (p * np.log(np.where(p > 0, p, 1) / np.where(p > 0, q, 1))).sum(1)
