@@ -4,8 +4,8 @@
 
 The task is MiniGrid-Empty-16x16 with episodes of at most 48 steps. The goal is 27 steps away, and
 nothing else pays. A run has solved it if its final policy, sampling its actions, reaches the goal
-in 90% of 20 episodes. Both arms have the default settings. The task and its length were chosen on
-other seeds.
+in 90% of 20 episodes. Both arms have the default settings. The task, its length and rnd's defaults
+were chosen on other seeds.
 """
 
 import argparse
@@ -51,8 +51,8 @@ def train(models: list, seed: int, steps: int, programs) -> tuple[float, float, 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--seeds", type=int, nargs="+", default=range(11, 16))
-    parser.add_argument("--steps", type=int, default=204_800)
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(21, 26))
+    parser.add_argument("--steps", type=int, default=128_000)
     parser.add_argument("--arms", nargs="+", choices=ARMS, default=ARMS)
     options = parser.parse_args()
     prepare_process(device="cpu")

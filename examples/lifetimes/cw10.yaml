@@ -57,9 +57,9 @@ families:
   ewc:
     algorithm:
       params: {<<: *sac, methods: [*next_task, {name: ewc, strength: 1000}]}
-  cloning:
+  replay:
     algorithm:
-      params: {<<: *sac, methods: [*next_task, {name: replay, policy_cloning: 10, value_cloning: 0}]}
+      params: {<<: *sac, methods: [*next_task, {name: replay, policy_cloning: 1, value_cloning: 0}]}
   # Starts afresh with each task. Forward transfer is measured against it.
   restart:
     algorithm:

@@ -31,9 +31,9 @@ families:
   fine_tuning:
     algorithm:
       params: {<<: *sac, methods: [&next_task {name: reset, keep_weights: true}]}
-  cloning:
+  replay:
     algorithm:
-      params: {<<: *sac, methods: [*next_task, {name: replay, policy_cloning: 10, value_cloning: 0}]}
+      params: {<<: *sac, methods: [*next_task, {name: replay, policy_cloning: 1, value_cloning: 0}]}
   # Starts afresh with each task. Forward transfer is measured against it.
   restart:
     algorithm:

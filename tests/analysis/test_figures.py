@@ -1,12 +1,10 @@
 import json
 import re
-from importlib import resources
 from xml.etree import ElementTree
 
 import numpy as np
 import polars as pl
 import pytest
-import vl_convert
 from hypothesis import given
 from hypothesis import strategies as st
 from synthetic_runs import HOSTILE_LABELS, trace_of, write_learner, write_run, write_with_everything
@@ -80,12 +78,6 @@ def test_the_charts_are_valid_altair_objects_that_can_be_changed_and_saved(study
         assert "vega-lite" in chart.to_dict(validate=True)["$schema"]
     study.charts["lifetime"].properties(width=400, title="").save(tmp_path / "own.svg")
     assert "mark-line" in (tmp_path / "own.svg").read_text(encoding="utf-8")
-
-
-def test_the_page_draws_with_the_vega_lite_that_draws_the_files():
-    licence = resources.files("sealegs.analysis.reporting") / "page/vendor/LICENSE"
-    version = re.search(r"Vega-Lite (\d+\.\d+)", licence.read_text())[1]
-    assert version in vl_convert.get_vegalite_versions()
 
 
 def test_a_family_keeps_its_colour_among_other_families(study, folder, tmp_path):

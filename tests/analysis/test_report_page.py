@@ -304,7 +304,7 @@ def test_labels_stay_text_in_legends_tooltips_data_and_downloads(show, hostile_r
         assert "<script>" in "".join(read(page, f"#{figure} :is(text, h4)"))
     ActionChains(page).move_to_element(find(page, "#in_force_who .plot path[fill^='#']")).perform()
     assert "<script>" in read(page, "#tooltip b")
-    assert len(read(page, "script")) == 4
+    assert len(read(page, "script")) == 3
     assert read(page, "img, body > :not(#tooltip) b") == []
     rows = pl.read_csv(download(page, folder, "#lifetime button", "CSV", "lifetime.csv"))
     assert set(rows["family"]) == names - {"=1+1"} | {"'=1+1"}

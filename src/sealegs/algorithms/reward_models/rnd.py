@@ -21,6 +21,10 @@ from sealegs.policies import normalizer
 from sealegs.policies.tower import LayerStyle, Tower
 
 _HORIZON_STEPS = 1_000_000
+_ERROR_HORIZON_STEPS = 4096
+"""The errors fall by orders of magnitude, and the bonus would fade with them."""
+_PASSES = 4
+"""A predictor that learns more slowly goes on paying for what has long been seen."""
 
 
 class RND(RewardModel):
@@ -44,7 +48,7 @@ class RND(RewardModel):
     def draw(self, block: Block, rng: np.random.Generator) -> Array:
         """The rows of each minibatch: `[windows, gradient steps, rows]`."""
         steps, rows = self.task.window_steps, self._settings.minibatch_size
-        count = self._settings.gradient_steps or math.ceil(steps / rows)
+        count = self._settings.gradient_steps or math.ceil(_PASSES * steps / rows)
         return rng.integers(steps, size=(block.windows, count, rows), dtype=np.int32)
 
     def learn(self, state: Tree, steps: Transitions, draws: Array) -> tuple[Tree, Metrics]:
@@ -64,7 +68,7 @@ class RND(RewardModel):
             "predictor": predictor,
             "optimizer": optimizer,
             "observations": seen,
-            "errors": normalizer.track(jnp, state["errors"], errors, _HORIZON_STEPS),
+            "errors": normalizer.track(jnp, state["errors"], errors, _ERROR_HORIZON_STEPS),
         }
         return state | learnt, {"error": errors.mean()}
 

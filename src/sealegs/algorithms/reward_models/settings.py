@@ -30,7 +30,7 @@ class ClipSettings(Settings):
 class RNDSettings(Settings):
     """Random network distillation: a bonus for observations that are new."""
 
-    weight: NonNegative = 0.01
+    weight: NonNegative = 0.003
     """The weight of the bonus."""
     extrinsic_weight: NonNegative = 1.0
     """The weight of the environment's reward."""
@@ -45,7 +45,7 @@ class RNDSettings(Settings):
     learning_rate: NonNegative = 1e-3
     """The step size of the predictor's Adam."""
     gradient_steps: Count | None = None
-    """The predictor's steps after each window. When unset, as many as make one pass over it."""
+    """The predictor's steps after each window. When unset, as many as make four passes over it."""
     minibatch_size: Count = 64
     """Steps in each of them."""
     observation_clip: Positive | None = 5.0

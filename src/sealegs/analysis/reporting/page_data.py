@@ -19,7 +19,7 @@ from sealegs.analysis.reporting.figures import (
 from sealegs.analysis.reporting.labels import wrapped_labels
 from sealegs.phrases import printable
 
-_BUDGET_BYTES = 6_500_000
+_BUDGET_BYTES = 6_350_000
 """The curves of single runs go in, figure by figure, as long as the data stays within this."""
 
 

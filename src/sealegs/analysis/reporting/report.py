@@ -14,6 +14,7 @@ from sealegs.analysis.reporting import formats, markup, setup_tables, wording
 from sealegs.analysis.reporting.drawing import svg_drawer
 from sealegs.analysis.reporting.figures import Figure, scored_families, study_figures
 from sealegs.analysis.reporting.finding import finding
+from sealegs.analysis.reporting.libraries import vega_script
 from sealegs.analysis.reporting.markup import html_table, html_text
 from sealegs.analysis.reporting.output import check_suffix, write_file
 from sealegs.analysis.reporting.page_data import page_data
@@ -27,7 +28,6 @@ _SECTIONS = (
     *("Result", "Curves", "Shifts", "Metrics", "Frozen policy"),
     *("Traced values", "The learner", "Setup"),
 )
-_SCRIPTS = ("vendor/vega.min.js", "vendor/vega-lite.min.js", "report.js")
 _FORMATS: tuple[formats.Format, ...] = ("latex", "markdown", "csv")
 _EXPORTS = {
     "tables.tex": "LaTeX",
@@ -72,7 +72,7 @@ def _exports(study: Comparison) -> dict[str, bytes]:
 
 
 def _page(study: Comparison, sections: Mapping[str, Sequence[str]], data: str) -> str:
-    scripts = [_asset(name).partition("//# sourceMappingURL")[0] for name in _SCRIPTS]
+    scripts = [vega_script(), _asset("report.js")]
     hashes = (_base64(hashlib.sha256(script.encode()).digest()) for script in scripts)
     first, *rest = map(html_text, finding(study))
     name = wording.marked(_name(study), study)
@@ -90,7 +90,7 @@ def _page(study: Comparison, sections: Mapping[str, Sequence[str]], data: str) -
         style=_asset("report.css"),
         data=data,
         hashes=" ".join(f"'sha256-{digest}'" for digest in hashes),
-        licences=_asset("vendor/LICENSE"),
+        licences=_asset("VEGA_LICENSE"),
         scripts="\n".join(f"<script>{script}</script>" for script in scripts),
     )
 

@@ -11,10 +11,15 @@ const controls = [];
 let showsMeans = true;
 let showsIntervals = !intervalsBuryTheLines();
 
+function extent(values) {
+  const known = values.filter(Number.isFinite);
+  return [Math.min, Math.max].map((pick) => (known.length ? known.reduce((a, b) => pick(a, b)) : NaN));
+}
+
 // Whether the first chart's intervals, taken together, would cover it more than once over.
 function intervalsBuryTheLines() {
   const lines = data.figures[0]?.panels[0].rows.filter((row) => row.role === "line") ?? [];
-  const [floor, ceiling] = vega.extent(lines.flatMap((line) => [line.floor, line.ceiling]));
+  const [floor, ceiling] = extent(lines.flatMap((line) => [line.floor, line.ceiling]));
   const widths = lines.flatMap((line) =>
     line.low.map((low, i) => (Math.min(line.high[i], ceiling) - Math.max(low, floor)) / line.low.length),
   );
@@ -201,11 +206,11 @@ class Panel {
   sharedRange() {
     const shifts = this.figure.panels.filter((x) => x.shift && x.title === this.source.title);
     const values = shifts.flatMap((x) => this.series(x)).flatMap((line) => line.mean);
-    const [low, high] = vega.extent(values);
+    const [low, high] = extent(values);
     return low < high ? [low - (high - low) / 20, high + (high - low) / 20] : null;
   }
 
-  draw() {
+  async draw() {
     const width = this.plot.clientWidth;
     if (!width || (!this.isStale && width === this.width)) return;
     Object.assign(this, { isStale: false, width });
@@ -225,9 +230,13 @@ class Panel {
       if (encoding.y?.scale) encoding.y.scale.domain = range;
     }
     this.view?.finalize();
-    this.view = new vega.View(vega.parse(vegaLite.compile(spec).spec), {
+    const { view } = await vegaEmbed(this.plot, spec, {
+      mode: "vega-lite",
       renderer: "svg",
-      container: this.plot,
+      actions: false,
+      defaultStyle: false,
+      hover: false,
+      logLevel: 1, // errors only: a chart whose families are all hidden would warn
       tooltip: (_, event, item, fields) => {
         if (this.dragStart) return;
         if (!fields) return hideTooltip();
@@ -235,7 +244,7 @@ class Panel {
         showTooltip(event, ...Object.entries(fields).map(([k, v]) => tooltipRow(k, text(v))));
       },
     });
-    this.view.runAsync();
+    this.view = view;
   }
 
   // Where a pointer is, in the plot's pixels and in its data.
@@ -347,7 +356,7 @@ async function drawNear() {
   const distance = (x) => Math.abs(x.node.getBoundingClientRect().top - innerHeight / 3);
   try {
     for (let due; (due = panels.filter(isDue)).length; ) {
-      due.sort((a, b) => distance(a) - distance(b))[0].draw();
+      await due.sort((a, b) => distance(a) - distance(b))[0].draw();
       await new Promise((resolve) => setTimeout(resolve));
     }
   } finally {
