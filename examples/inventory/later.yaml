@@ -28,7 +28,13 @@ families:
   learning:
     algorithm:
       name: ppo
-      params: {seed: "${seed}", gamma: 0.9, learning_rate: 1e-3}
+      params:
+        seed: ${seed}
+        gamma: 0.9
+        learning_rate: 1e-3
+        buffer_steps: null  # learn from the latest window alone, which adapts sooner here
+        epochs: 4
+        minibatch_size: 64
     run: {start_from: runs/past}
 
 seeds: [0, 1, 2, 3, 4]

@@ -3,7 +3,7 @@ env:
   id: inventory:Shop
 algorithm:
   name: ppo
-  params: {gamma: 0.9, learning_rate: 1e-3}
+  params: {gamma: 0.9, learning_rate: 1e-3, buffer_steps: null, epochs: 4, minibatch_size: 64}
 rollout: {window_steps: 256, total_steps: 96_000}
 regime:
   provider: scheduled
