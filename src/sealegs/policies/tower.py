@@ -142,12 +142,13 @@ class Tower:
             x = activation(xp, layer_normed(xp, norm, x) if norm else x)
             if activations is not None:
                 activations.append(x)
-        if not last:
-            return xp.concatenate([x, regime], -1) if span else x
-        x = x.dot(last[0][0])
-        x += last[0][1]
-        if span:
+        for weight, bias, _ in last:
+            x = x.dot(weight)
+            x += bias
+        if span and last:
             x = (x.reshape(len(x), -1, self.size) * regime[:, :, None]).sum(1)
+        elif span:
+            x = xp.concatenate([x, regime], -1)
         return x
 
     def _encode_images(self, xp: Namespace, weights: Tree, x: Array) -> Array:
