@@ -11,6 +11,8 @@ import jax
 from filelock import FileLock
 from jax._src import compilation_cache
 
+from sealegs.user_cache import cache_directory
+
 _MAX_BYTES = 2**29
 
 
@@ -24,8 +26,7 @@ def use_compilation_cache() -> None:
     if config.jax_compilation_cache_dir is not None:
         return
     try:
-        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        directory = home.absolute() / "sealegs" / "jax"
+        directory = cache_directory() / "jax"
         directory.mkdir(parents=True, exist_ok=True)
         _add_missing_access_times(directory)
     except (OSError, RuntimeError):  # no home to write in, as in many containers

@@ -68,9 +68,10 @@ class PPO(GradientAlgorithm):
         return statistics["returns"]["mean"], normalizer.deviation(jnp, statistics["returns"])
 
     def draw_for_learning(self, block: Block) -> Array:
-        """Each minibatch's rows, `[windows, epochs, count, rows]`. A buffer's count back in time.
+        """Each minibatch's rows, `[windows, epochs, count, rows]`.
 
-        With a memory, they are the first rows of its sequences.
+        With a buffer, they count back from its newest row. With a memory, they are the first rows
+        of its sequences.
         """
         (count, rows), rng = self.minibatches(), block.generator(self.seed, "minibatches")
         drawn = rows // self.settings.sequence_length
